@@ -6,6 +6,8 @@ import random
 import hypothesis
 import pytest
 
+pytest_plugins = ["tests.lab.harness.plugin"]
+
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 hypothesis.settings.register_profile("full", hypothesis.settings.get_profile("quick"), max_examples=1000)
 

@@ -1,0 +1,77 @@
+"""The lab fixtures, and running each test on the Slurm series that it names."""
+
+import os
+
+import pytest
+
+from tools.lab.cluster import Cluster
+from tools.lab.image import SUITE_OF_SERIES
+
+from .lab import Lab
+
+DEFAULT_SERIES = ("24.11", "26.05")
+
+
+def pytest_generate_tests(metafunc):
+    if "slurm_series" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("slurm")
+        metafunc.parametrize("slurm_series", marker.args if marker else DEFAULT_SERIES, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    wanted = config.getoption("--slurm") or SUITE_OF_SERIES
+    if unknown := set(wanted) - set(SUITE_OF_SERIES):
+        raise pytest.UsageError(f"--slurm takes one of {', '.join(SUITE_OF_SERIES)}, not {', '.join(unknown)}")
+    if name := config.getoption("--lab-name"):
+        wanted = [Cluster(name).series]
+    others = {item for item in items if _series_of(item) not in ("", *wanted)}
+    config.hook.pytest_deselected(items=list(others))
+    items[:] = sorted((item for item in items if item not in others), key=_series_of)
+
+
+def _series_of(item):
+    return item.callspec.params.get("slurm_series", "") if hasattr(item, "callspec") else ""
+
+
+@pytest.fixture(scope="session")
+def clusters(pytestconfig):
+    """Gives the cluster of a Slurm series, starting it on first use."""
+    borrowed, keep = pytestconfig.getoption("--lab-name"), pytestconfig.getoption("--keep-lab")
+    started = {}
+
+    def cluster_of(series):
+        if borrowed:
+            return Cluster(borrowed)
+        if series not in started:
+            started[series] = Cluster(f"kept-{series}" if keep else f"test-{series}-{os.getpid()}")
+            started[series].up(series)
+        return started[series]
+
+    yield cluster_of
+    if not keep:
+        for cluster in started.values():
+            cluster.down()
+
+
+@pytest.fixture(scope="module")
+def slurm_series(request):
+    return request.param
+
+
+def _new_lab(request, cluster, tmp_path_factory):
+    options = {}
+    for marker in reversed(list(request.node.iter_markers("lab"))):
+        options |= marker.kwargs
+    return Lab(cluster, tmp_path_factory.mktemp("lab"), **options)
+
+
+@pytest.fixture
+def lab(request, clusters, slurm_series, tmp_path_factory):
+    """A pristine cluster."""
+    return _new_lab(request, clusters(slurm_series), tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def module_lab(request, clusters, slurm_series, tmp_path_factory):
+    """A cluster that is reset once for the whole file. Don't use `lab` in the same file."""
+    return _new_lab(request, clusters(slurm_series), tmp_path_factory)
