@@ -14,4 +14,19 @@ tags:
   - gpu
   - linux
 build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - __pycache__
+  - CONTRIBUTING.md
+  - Makefile
+  - ansible.cfg
+  - audit.yml
+  - benchmarks
+  - build
   - collections
+  - molecule
+  - pyproject.toml
+  - remediate.yml
+  - requirements-dev.txt
+  - tests
+  - tools

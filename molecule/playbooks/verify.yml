@@ -1,0 +1,24 @@
+---
+- name: Choose the policy
+  ansible.builtin.import_playbook: choose_policy.yml
+
+- name: Audit what converge left
+  ansible.builtin.import_playbook: slurmward.policy.audit
+
+- name: Verify
+  hosts: localhost
+  gather_facts: false
+  vars_files: [vars.yml]
+  tasks:
+    - name: Run the tests in tests/lab
+      ansible.builtin.command:
+        cmd: >-
+          {{ ansible_playbook_python | quote }} -m pytest tests/lab -q --color=no --durations=10
+          --lab-name {{ lab_name }} {{ lookup('ansible.builtin.env', 'TEST_OPTIONS') }}
+        chdir: "{{ lab_checkout }}"
+      register: lab_tests
+      changed_when: false
+
+    - name: Show their results
+      ansible.builtin.debug:
+        msg: "{{ lab_tests.stdout }}"
