@@ -69,7 +69,7 @@ dist: $(VENV) ## Build the collection's tarball in build/
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
-# With cryptography 51, ansible-core 2.19 prints a warning on every run.
+# With cryptography 51, ansible-core prints a warning on every run.
 build/demo-venv/installed: requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet 'ansible-core>=2.16' 'cryptography<51' -r requirements.txt
