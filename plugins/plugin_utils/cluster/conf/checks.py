@@ -46,7 +46,7 @@ def value_fault(key: Key, value: str) -> str | None:
     if key.kind not in _BITS or value.lower() in ("infinite", "unlimited"):
         return None
     number = _NUMBER.fullmatch(value)
-    if not number or (number[1] == "-" and key.kind != "signed"):
+    if not number or (number[1] == "-" and key.kind != "signed") or (number[5] and key.kind in ("uint16", "signed")):
         return f"{key.name} must be a whole number with no unit, not {value[:40]!r}"
     size = int(number[2] or "0", 16) + int(number[3] or "0", 8) + int(number[4] or "0")
     if (size * 1024 if number[5] else size) >> _BITS[key.kind]:
