@@ -87,7 +87,8 @@ def assert_devices_match(lab, conf):
             theirs[gres, None if kind == "(null)" or gres != "gpu" else kind] += int(count)
         ours = Counter()
         for line in conf.gres.lines_for(name):
-            ours[line.name, line.type] += line.count
+            # 22.05 prints a line for each of MultipleFiles.
+            ours[line.name, line.type] += max(line.count, len(line.files) if lab.series == "22.05" else 0)
         assert (printed.returncode, ours) == (0, +theirs), printed.stderr
 
 
