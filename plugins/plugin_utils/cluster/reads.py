@@ -1,0 +1,12 @@
+"""Every Slurm command that a snapshot can hold."""
+
+from __future__ import annotations
+
+from . import associations, jobs, nodes, partitions, qos, reservations, settings, usage
+
+ALL_READS = tuple(
+    read
+    for module in (settings, partitions, nodes, reservations, jobs, qos, associations, usage)
+    for read in module.READS
+)
+USUAL_READS = tuple(read for read in ALL_READS if not read.on_demand)

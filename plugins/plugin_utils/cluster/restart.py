@@ -1,0 +1,64 @@
+"""What would stop slurmctld or slurmd from loading the config files. Slurm's own parser checks no reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .conf import Problem
+from .model import Cluster
+from .record import Record
+from .scheduler import token_name, tokens
+from .settings import SAFE_KEYS
+from .values import tres_name
+
+
+def file_faults(cluster: Cluster) -> Iterator[Problem]:
+    """Those that the files alone show. A key that we don't know may be a later release's."""
+    conf = cluster.conf
+    yield from (problem for problem in (*conf.problems, *conf.gres.problems) if problem.kind != "unknown-key")
+    for key in ("AccountingStorageEnforce", "AccountingStorageTRES"):
+        if setting := conf.get(key):
+            try:
+                SAFE_KEYS[key].type.parse(setting.value)
+            except ValueError as error:
+                yield Problem("bad-value", f"{key}: {error}", setting.location)
+    parameters = conf.get("SchedulerParameters")
+    if parameters and "max_job_bf" in map(token_name, tokens(parameters.value)):
+        yield Problem("bad-value", "max_job_bf is fatal to slurmctld: use bf_max_job_test", parameters.location)
+    yield from _untracked_weights(cluster)
+
+
+def qos_faults(cluster: Cluster) -> Iterator[Problem]:
+    relative: dict[str, str] = {}
+    for name, entry in cluster.conf.partitions.items() if cluster.has_database else ():
+        for setting in filter(None, map(entry.get, ("QOS", "AllowQos", "DenyQos"))):
+            for qos in filter(None, setting.value.lower().split(",")):
+                if qos != "all" and qos not in cluster.qos:
+                    message = f"partition {name} names the QOS {qos} in {setting.key}, and there is no such QOS"
+                    yield Problem("bad-value", message, setting.location)
+        own = entry.get("QOS")
+        qos = own.value.lower() if own else ""
+        if (
+            own
+            and "Relative" in cluster.qos.get(qos, Record()).words("flags")
+            and relative.setdefault(qos, name) != name
+        ):
+            yield Problem(
+                "bad-value", f"partitions {relative[qos]} and {name} share the Relative QOS {qos}", own.location
+            )
+
+
+def _untracked_weights(cluster: Cluster) -> Iterator[Problem]:
+    conf = cluster.conf
+    tracked = {name.lower() for name in (conf.value("AccountingStorageTRES") or "").split(",")}
+    weights = [conf.get("PriorityWeightTRES"), *(entry.get("TRESBillingWeights") for entry in conf.partitions.values())]
+    for setting in dict.fromkeys(filter(None, weights)):
+        for item in filter(None, setting.value.split(",")):
+            try:
+                name = tres_name(item.partition("=")[0].strip())
+            except ValueError as error:
+                yield Problem("bad-value", f"{setting.key}: {error}", setting.location)
+                continue
+            if name.startswith(("gres/", "license/")) and name not in tracked | {"gres/gpumem", "gres/gpuutil"}:
+                message = f"{setting.key} weighs {name}, which AccountingStorageTRES doesn't list"
+                yield Problem("bad-value", message, setting.location)
