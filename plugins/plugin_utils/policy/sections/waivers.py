@@ -1,0 +1,62 @@
+"""The `waivers` section."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from fnmatch import fnmatchcase
+
+from ...cluster.fields import Field, Table
+from ...cluster.values import Text, ValueType
+from ...rules import rule_ids
+from ..document import Key, Node, Pairs
+from ..objects import parse_record
+
+
+class _Date(ValueType):
+    label = "date"
+
+    def parse(self, text: str) -> str:
+        try:
+            return date(*map(int, text.replace("/", "-").split("-"))).isoformat()
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"{text!r} isn't a date such as 2027-06-30 (year, month, day)") from None
+
+
+WAIVER = Table(
+    Field("rule", "", Text(), "The rule's id."),
+    Field("subject", "", Text(), "The finding's subject, or a pattern.", default="*"),
+    Field("reason", "", Text(), "Why the finding is accepted."),
+    Field("until", "", _Date(), "The last day on which it holds."),
+)
+
+
+@dataclass(frozen=True)
+class Waiver:
+    key: Key
+    rule: str
+    subject: str
+    reason: str
+    until: date
+
+    def covers(self, rule: str, subject: str) -> bool:
+        """The subject may be given whole (`qos normal`), by its name alone, or as a pattern."""
+        wanted, subject = self.subject.lower(), subject.lower()
+        names = (subject, subject.partition(" ")[2])
+        return rule == self.rule and any(name == wanted or fnmatchcase(name, wanted) for name in names)
+
+
+def parse(section: Key, node: Node) -> list[Waiver]:
+    if node is None:
+        return []
+    if not isinstance(node, list):
+        raise section.error("expected a list, each item starting with `- rule:`")
+    return [_waiver(item[0][0] if isinstance(item, Pairs) and item else section, item) for item in node]
+
+
+def _waiver(key: Key, node: Node) -> Waiver:
+    record = parse_record(WAIVER, key, node, required=("rule", "reason", "until"))
+    rule = record.text("rule").lower().replace("_", "-")
+    if rule not in rule_ids():
+        raise key.unknown("rule", rule_ids(), rule)
+    return Waiver(key, rule, record.text("subject"), record.text("reason"), date.fromisoformat(record.text("until")))
