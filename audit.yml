@@ -1,0 +1,2 @@
+---
+- {name: Audit, ansible.builtin.import_playbook: playbooks/audit.yml}

@@ -1,0 +1,9 @@
+---
+- name: Undo the last remediation
+  hosts: "{{ 'slurm_controllers:slurm_config_hosts' if groups.slurm_controllers | default([]) else 'localhost' }}"
+  gather_facts: false
+  tasks:
+    - name: Undo the last remediation
+      ansible.builtin.import_role:
+        name: slurmward.policy.slurmward
+        tasks_from: rollback

@@ -1,0 +1,68 @@
+"""The plan that takes a cluster to its policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from importlib import import_module
+
+from ..cluster.conf import EditError
+from ..cluster.model import Cluster
+from ..cluster.snapshot import UnavailableError
+from ..policy.model import Policy
+from .delivery import propose_catching_up
+from .draft import Draft
+from .file_edits import FileEdit, edits_between
+from .kind import kind_of
+from .model import Hold
+from .needs import plan_needs, postpone_untracked
+from .plan import Plan, finish
+
+
+def plan_remediation(
+    cluster: Cluster, policy: Policy, *, allow: Iterable[str] = (), only: Collection[str] = (), delivery: str = "auto"
+) -> Plan:
+    draft = Draft(cluster, policy, allow)
+    for name, section in policy.sections.items():
+        if section and (not only or name in only):
+            planner = import_module(f".sections.{name}", __package__)
+            _attempt(draft, f"policy {name}", partial(planner.plan, draft, section))
+    _attempt(draft, "policy limits", partial(plan_needs, draft))
+    for check in draft.final_checks:
+        _attempt(draft, "policy references", check)
+    patch = _leave_files_to_others(draft) if delivery == "patch" else []
+    _attempt(draft, "policy limits", partial(postpone_untracked, draft))
+    if policy.sections and delivery in ("auto", "copy"):
+        propose_catching_up(draft)
+    plan = finish(draft, delivery)
+    plan.patch = patch
+    return plan
+
+
+def _attempt(draft: Draft, subject: str, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except UnavailableError as error:
+        hold = Hold(subject, "unchecked", f"Not checked: {error}.")
+        draft.holds += [hold] * (hold not in draft.holds)
+    except EditError as error:
+        draft.refuse(subject, f"The config files can't be edited for this: {error}.", "Make the edit by hand.")
+
+
+def _leave_files_to_others(draft: Draft) -> list[FileEdit]:
+    if not draft.edits_files:
+        return []
+    patch = edits_between("", draft.cluster.disk, draft.conf)
+    items = {change.item for change in draft.changes if kind_of(change.kind).in_files}
+    for change in (change for change in draft.changes if change.item in items):
+        kind = kind_of(change.kind)
+        # What a line in the patch names, such as a partition's QOS, must exist before the patch is applied.
+        if kind.in_files or change.before is not None or change.kind != "qos":
+            draft.drop([change.subject])
+            before, after = (record and kind.show(change.name, record) for record in (change.before, change.after))
+            fix = "Apply the patch with the tool that owns the files, reconfigure, and run again."
+            draft.holds.append(
+                Hold(change.item, "waiting", "It needs a change to the config files.", fix, before, after)
+            )
+    draft.set_conf(None)
+    return patch

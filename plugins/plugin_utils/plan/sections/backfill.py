@@ -1,0 +1,38 @@
+"""Plans the `backfill` section."""
+
+from __future__ import annotations
+
+from ...cluster.record import Record
+from ...cluster.scheduler import SCHEDULER, effective_parameters, normal_value
+from ...policy.objects import Wants, require_version
+from ...policy.wants import Bounds
+from ..draft import Draft
+from ..kinds.config import valued
+from ..model import Change
+
+# Unset, these take another token's value.
+_FOLLOWS = {"bf_max_time": "bf_interval", "bf_node_space_size": "bf_max_job_test"}
+
+
+def plan(draft: Draft, wants: Wants) -> None:
+    cluster = draft.cluster
+    require_version(SCHEDULER, wants, cluster.version)
+    for name in sorted(wants, key=lambda name: name in _FOLLOWS):
+        in_file = effective_parameters(draft.conf.value("SchedulerParameters"))
+        live = cluster.scheduler.get(name)
+        if not (isinstance(wants[name], Bounds) and live is None and _follows_within_bounds(name, wants, in_file)):
+            wanted = normal_value(SCHEDULER[name], wants[name].resolve(live))
+            before = live if live != wanted else in_file.get(name)
+            draft.propose(Change("backfill", name, valued(before), valued(wanted)))
+    scheduler = draft.projected.setting("SchedulerType") or "sched/backfill"
+    if "backfill" not in scheduler.lower() and any(name.startswith("bf_") for name in wants):
+        draft.wait(
+            "config SchedulerType",
+            f"The bf_ tokens do nothing under {scheduler}.",
+            "Set SchedulerType=sched/backfill in slurm.conf, and restart slurmctld.",
+        )
+
+
+def _follows_within_bounds(name: str, wants: Wants, parameters: Record) -> bool:
+    followed = parameters.get(_FOLLOWS.get(name, ""))
+    return name not in parameters and followed is not None and wants[name].resolve(followed) == followed

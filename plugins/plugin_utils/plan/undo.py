@@ -1,0 +1,97 @@
+"""The plan that undoes a journal's run. It passes the same guards; what they stop stays applied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...module_utils.wire import Json, digest
+from ..cluster.hostlist import compress
+from ..cluster.model import Cluster
+from ..cluster.snapshot import UnavailableError
+from ..policy.model import Policy
+from .draft import Draft
+from .journal import is_open, stored_changes
+from .kind import kind_of
+from .model import Change, Hold, Phase, command
+from .plan import Plan, finish
+
+
+def plan_undo(cluster: Cluster, journal: Json, allow: Iterable[str], *, automatic: bool) -> tuple[Plan, list[Change]]:
+    """The plan, and the journal's changes that it leaves. In an automatic undo nothing refuses: it stays instead."""
+    changes = stored_changes(journal)
+    staying: dict[str, Hold] = {}
+    while True:
+        draft = Draft(cluster, Policy(), allow)
+        draft.interrupted = is_open(journal)
+        draft.staying = [change for change in changes if change.item in staying]
+        restore = _restore_files(draft, journal)
+        for change in reversed(changes):
+            if change.item not in staying:
+                _undo(draft, change)
+        items = {change.subject: change.item for change in (*draft.changes, *changes)}
+        held = {
+            items.get(hold.subject, hold.subject): hold for hold in draft.holds if automatic or hold.status == "waiting"
+        }
+        plan = finish(draft, journal.get("delivery") or "auto", undoing=True, restore=restore)
+        for risk in plan.unaccepted:
+            if risk.flag is None or automatic:
+                held |= {
+                    items[s]: Hold(items[s], "waiting", f"It stays applied. {risk.message}")
+                    for s in risk.subjects
+                    if s in items
+                }
+        new = {item: hold for item, hold in held.items() if item not in staying and item in items.values()}
+        if not new:
+            plan.holds += staying.values()
+            _resume_invalidated(plan, journal)
+            return plan, draft.staying
+        staying |= {item: Hold(item, "waiting", hold.message, hold.fix) for item, hold in new.items()}
+
+
+def _undo(draft: Draft, change: Change) -> None:
+    try:
+        kind_of(change.kind).undo(draft, change)
+    except UnavailableError as error:
+        draft.wait(change.item, f"It can't be undone now: {error}.", "Run rollback again when Slurm answers.")
+
+
+def _restore_files(draft: Draft, journal: Json) -> dict[str, dict[str, str]]:
+    """Sets the Slurm host's candidate, and returns the texts that other hosts get back."""
+    cluster, texts = draft.cluster, journal["texts"]
+    restore: dict[str, dict[str, str]] = {}
+    for file in journal["files"]:
+        host, path = file["host"], file["path"]
+        conf = cluster.copies.get(host) if host else cluster.conf
+        if conf is None:
+            continue  # delivery names the hosts that it can't reach
+        if digest(conf.files.get(path, "")) in texts:
+            restore.setdefault(host, {})[path] = texts[file["before"]]
+        else:
+            where = f"{host}:{path}" if host else path
+            message = f"Someone has edited {where} since that run, and undoing would overwrite that."
+            draft.refuse(f"file {where}", message, "Take their edit back first, or undo the run's edit by hand.")
+    staying = [change for change in draft.staying if kind_of(change.kind).in_files]
+    if own := restore.pop("", None):
+        conf = cluster.conf.with_files({**cluster.conf.files, **own})
+        for change in staying:
+            conf = kind_of(change.kind).edit(conf, change)
+        draft.set_conf(conf)
+    elif journal["files"] or any(kind_of(change["kind"]).in_files for change in journal["changes"]):
+        draft.set_conf(cluster.conf)
+    if staying:
+        # slurm.conf then isn't the original, so the hosts take the Slurm host's.
+        return {
+            h: {p: t for p, t in files.items() if p not in cluster.copies[h].used_files} for h, files in restore.items()
+        }
+    return restore
+
+
+def _resume_invalidated(plan: Plan, journal: Json) -> None:
+    """A node that the run made invalid stays drained after its files are right again."""
+    before = journal.get("nodes_before")
+    if before and plan.transition.reconfigures and is_open(journal):
+        nodes = plan.transition.before.nodes.values()
+        names = {node.name for node in nodes if "INVALID_REG" in node.state} - {*before["invalid"], *before["drained"]}
+        if names:
+            argv = ("scontrol", "update", f"NodeName={compress(names)}", "State=RESUME")
+            plan.steps.append(command(Phase.FINISH, [], *argv, tolerate="Invalid node state"))

@@ -1,0 +1,1 @@
+"""What each playbook or module does. A file here defines ARGUMENTS and `run(session) -> Report`."""

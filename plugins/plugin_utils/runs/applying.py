@@ -1,0 +1,115 @@
+"""Sends a plan to the hosts, and reads back what it did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils.errors import SlurmwardError
+from ...module_utils.wire import Json, digest
+from ..cluster.model import Cluster
+from ..cluster.reads import ALL_READS
+from ..cluster.settings import CONFIG
+from ..cluster.snapshot import UnavailableError
+from ..plan.kind import kind_of
+from ..plan.model import Phase
+from ..plan.plan import Plan
+from ..prose import count, some
+from .session import Session
+
+
+@dataclass
+class Applied:
+    cluster: Cluster | None  # as read back, if anything was to be read
+    failure: str | None
+
+
+def orders_for(session: Session, plan: Plan, entry: Json) -> dict[str, Json]:
+    """What each of the other hosts must write before the Slurm host goes on."""
+    orders: dict[str, Json] = {}
+    for edit in (edit for edit in plan.files if edit.host):
+        conf = plan.transition.before.copies[edit.host].path
+        order = orders.setdefault(
+            edit.host, {"conf": conf, "run": entry["run"], "operator": session.operator, "edits": []}
+        )
+        order["edits"].append(edit.request())
+    return orders
+
+
+def announce(session: Session, plan: Plan, entry: Json) -> None:
+    """Check everything and write the journal, so that it is there before another host's file changes."""
+    session.ask("apply", **_request(session, plan, entry), steps=[], on_success={}, reads=[])
+
+
+def apply(session: Session, plan: Plan, entry: Json, on_success: Json) -> Applied:
+    """Raises if the host stopped before its first write."""
+    kinds = [kind_of(kind) for kind in {change.kind for change in plan.changes}]
+    names = {CONFIG.name, *(read.name for kind in kinds for read in kind.reads)}
+    if len(plan.steps) > 20:
+        session.say(f"{plan.transition.before.name}: running {count(len(plan.steps), 'step')}")
+    answer = session.ask(
+        "apply",
+        **_request(session, plan, entry),
+        steps=_steps(plan, entry),
+        on_success=on_success,
+        reads=[read.request() for read in ALL_READS if read.name in names],
+    )
+    cluster = session.live_cluster(answer["snapshot"])
+    return Applied(cluster, answer["failure"] or _mismatch(plan, cluster))
+
+
+def _request(session: Session, plan: Plan, entry: Json) -> Json:
+    cluster = plan.transition.before
+    if not cluster.privileged:
+        raise SlurmwardError(f"{cluster.host['user']} has too few rights to change Slurm: run with become (-b).")
+    own = [edit for edit in plan.files if not edit.host]
+    if read_only := [edit.path for edit in own if edit.path in cluster.host["read_only"]]:
+        raise SlurmwardError(f"{cluster.host['user']} can't replace {some(read_only)}: its folder is read-only.")
+    guarded = cluster.disk.files if own or plan.transition.reconfigures else {}
+    reads = {check.read.name: check.read.request() for check in plan.preconditions}
+    return {
+        "conf": cluster.snapshot.data["conf"],
+        "run": entry["run"],
+        "operator": session.operator,
+        "journal": entry,
+        "journal_revision": (cluster.journal or {}).get("revision"),
+        "unchanged_files": {path: digest(text) for path, text in guarded.items()},
+        "preconditions": [check.request(cluster) for check in plan.preconditions],
+        "precondition_reads": list(reads.values()),
+        "candidates": [edit.request() for edit in own],
+    }
+
+
+def _steps(plan: Plan, entry: Json) -> list[Json]:
+    """The health check follows the reconfigure: this run's, or that of the interrupted run that it finishes."""
+    cluster = plan.transition.before
+    steps = [step.request() for step in plan.steps]
+    if (
+        "nodes_before" in entry
+        and cluster.hash_matches is not None
+        and (plan.transition.reconfigures or cluster.hash_matches)
+    ):
+        health = {
+            "do": "health",
+            "text": "check the controller and the nodes",
+            "await_nodes": cluster.can("reconfigure_restarts"),
+            "already_invalid": entry["nodes_before"]["invalid"],
+        }
+        steps.insert(sum(step.phase <= Phase.RECONFIGURE for step in plan.steps), health)
+    return steps
+
+
+def _mismatch(plan: Plan, cluster: Cluster) -> str | None:
+    """Slurm's exit codes prove nothing, so each change is looked for in a fresh read."""
+    changes = [c for c in plan.changes if plan.transition.reconfigures or not kind_of(c.kind).in_files]
+    try:
+        wrong = [change for change in changes if not kind_of(change.kind).is_at(cluster, change)]
+    except UnavailableError as error:
+        return f"The changes can't be read back: {error}."
+    if not wrong:
+        return None
+    kind, name = kind_of(wrong[0].kind), wrong[0].name
+    found = kind.current(cluster, name)
+    shown = (
+        {field: value for field, value in kind.show(name, found).items() if field in wrong[0].fields} if found else None
+    )
+    return f"Slurm took the commands, but {some(c.subject for c in wrong)} reads back otherwise: {shown}."

@@ -1,0 +1,68 @@
+"""Audit: findings and the plan that remediate would apply. It only reads."""
+
+from __future__ import annotations
+
+from ...module_utils.errors import SlurmwardError
+from ..cluster.model import Cluster
+from ..cluster.qos import LIMITS
+from ..cluster.settings import CONFIG
+from ..cluster.snapshot import UnavailableError
+from ..plan.remediation import plan_remediation
+from ..report.from_plan import drift_findings, plan_report
+from ..report.model import Report
+from ..rules import run_rules
+from ..rules.model import Finding
+from ..waiving import apply_waivers
+from . import options
+from .session import Session
+
+ARGUMENTS = {
+    **options.SITE,
+    **options.SOURCES,
+    **options.POLICY,
+    **options.DELIVERY,
+    "allow": options.WRITING["allow"],
+    "offline_conf": {"type": "path"},
+    "fail_on": {"type": "str", "default": "error", "choices": ("error", "warning", "never")},
+}
+_FAILING = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
+
+
+def run(session: Session) -> Report:
+    policy = session.policy()
+    cluster = session.read_cluster()
+    if fault := cluster.snapshot.data.get("client_fault"):
+        raise SlurmwardError(f"{fault}.")
+    only = session.option("only")
+    plan = plan_remediation(
+        cluster, policy, allow=session.option("allow"), only=only, delivery=session.option("config_delivery")
+    )
+    report = plan_report("audit", plan, "planned")
+    findings = [*drift_findings(plan), *plan.findings, *run_rules(cluster)]
+    report.findings = apply_waivers(policy, cluster, findings, complete=not only and not cluster.offline)
+    session.save_snapshot(cluster)
+    failing = [f for f in report.findings if _counts(f, cluster) and f.severity in _FAILING[session.option("fail_on")]]
+    report.failed = bool(failing)
+    report.summary = report.tally()
+    if away := _daemon_fault(cluster):
+        report.failed, report.summary = session.option("fail_on") != "never", f"{away}. {report.summary}"
+    return report
+
+
+def _counts(finding: Finding, cluster: Cluster) -> bool:
+    """A policy item that a live audit couldn't check counts as drift."""
+    unchecked_item = finding.status == "unchecked" and finding.rule == "policy-drift" and not cluster.offline
+    return finding.status == "fail" or unchecked_item
+
+
+def _daemon_fault(cluster: Cluster) -> str | None:
+    """An audit that Slurm didn't answer mustn't pass, policy or no policy."""
+    if cluster.offline:
+        return None
+    try:
+        cluster.result(CONFIG)
+        if cluster.has_database:
+            cluster.result(LIMITS)
+    except UnavailableError as error:
+        return str(error)
+    return None

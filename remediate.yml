@@ -1,0 +1,2 @@
+---
+- {name: Remediate, ansible.builtin.import_playbook: playbooks/remediate.yml}

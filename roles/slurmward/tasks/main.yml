@@ -1,0 +1,3 @@
+---
+- name: Audit
+  ansible.builtin.import_tasks: audit.yml

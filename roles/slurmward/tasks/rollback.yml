@@ -1,0 +1,24 @@
+---
+- name: Read the other hosts
+  ansible.builtin.import_tasks: read_copies.yml
+
+- name: Undo the last remediation
+  slurmward.policy.rollback:
+    staged: true
+    allow: "{{ slurmward_allow | default(omit) }}"
+    expect_plan: "{{ slurmward_expect_plan | default(omit) }}"
+    cluster: "{{ slurmward_cluster | default(omit) }}"
+    conf: "{{ slurmward_conf | default(omit) }}"
+    bin_dir: "{{ slurmward_bin_dir | default(omit) }}"
+    state_dir: "{{ slurmward_state_dir | default(omit) }}"
+    timeout: "{{ slurmward_timeout | default(omit) }}"
+    report_dir: "{{ slurmward_report_dir | default(omit) }}"
+  register: slurmward_result
+  when: slurmward_is_controller
+  # Clusters can share a slurmdbd, which deadlocks under parallel writers.
+  throttle: 1
+
+- name: Deliver the files, and restore them if the run then fails
+  ansible.builtin.include_tasks: deliver.yml
+  loop: [deliver, restore]
+  when: ansible_play_hosts | map('extract', hostvars) | selectattr('slurmward_result.continues', 'defined') | list | length > 0

@@ -1,0 +1,4 @@
+---
+# A host that is only in slurm_config_hosts has its files read and written, and nothing else.
+slurmward_is_config_host: "{{ 'slurm_config_hosts' in group_names }}"
+slurmward_is_controller: "{{ 'slurm_controllers' in group_names or 'slurm_config_hosts' not in group_names }}"
