@@ -32,7 +32,7 @@ def apply(client: Client, request: Json) -> Json:
         run = Run(client, journal, request)
         failure = run.all_steps()
         snapshot = gather(client, request) if request["reads"] or failure else None
-    return {"done": run.done, "failure": failure, "snapshot": snapshot}
+    return {"revision": run.entry["revision"], "failure": failure, "snapshot": snapshot}
 
 
 def deliver(client: Client, request: Json) -> Json:
@@ -67,14 +67,12 @@ class Run:
     def __init__(self, client: Client, journal: Journal, request: Json) -> None:
         self.client, self.journal, self.request = client, journal, request
         self.entry: Json = request["journal"]
-        self.done = 0
         self.reconfigured_at = 0.0
 
     def all_steps(self) -> str | None:
         try:
             for step in self.request["steps"]:
                 self.step(step)
-                self.done += 1
                 _log(self.request, step["text"])
             self.record(self.request["on_success"])
         except (SlurmwardError, OSError) as error:

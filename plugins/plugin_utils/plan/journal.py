@@ -86,7 +86,7 @@ def with_writes(entry: Json, plan: Plan) -> Json:
         for path in running
     }
     known = [*entry["known"], *(version for versions in in_transit.values() for version in versions)]
-    if cluster.hash_matches is not None and "nodes_before" not in entry:
+    if cluster.hash_matches is not None and not (is_open(cluster.journal) and "nodes_before" in entry):
         states = {
             state: [n.name for n in cluster.nodes.values() if state in n.state] for state in ("INVALID_REG", "DRAIN")
         }

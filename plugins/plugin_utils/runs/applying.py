@@ -19,7 +19,7 @@ from .session import Session
 
 @dataclass
 class Applied:
-    cluster: Cluster | None  # as read back, if anything was to be read
+    revision: int  # of the journal
     failure: str | None
 
 
@@ -35,9 +35,16 @@ def orders_for(session: Session, plan: Plan, entry: Json) -> dict[str, Json]:
     return orders
 
 
-def announce(session: Session, plan: Plan, entry: Json) -> None:
-    """Check everything and write the journal, so that it is there before another host's file changes."""
-    session.ask("apply", **_request(session, plan, entry), steps=[], on_success={}, reads=[])
+def announce(session: Session, plan: Plan, entry: Json) -> Json:
+    """Check everything and write the journal before another host's file changes. Returns what resuming needs."""
+    answer = session.ask("apply", **_request(session, plan, entry), steps=[], on_success={}, reads=[])
+    return {"revision": answer["revision"]}
+
+
+def require_own_journal(cluster: Cluster, resumed: Json | None) -> None:
+    """The lock isn't held while other hosts write, so a run that starts meanwhile takes the work over."""
+    if resumed and (cluster.journal or {}).get("revision") != resumed["revision"]:
+        raise SlurmwardError("Another run took this one's work over. Run again when it has ended.")
 
 
 def apply(session: Session, plan: Plan, entry: Json, on_success: Json) -> Applied:
@@ -54,7 +61,7 @@ def apply(session: Session, plan: Plan, entry: Json, on_success: Json) -> Applie
         reads=[read.request() for read in ALL_READS if read.name in names],
     )
     cluster = session.live_cluster(answer["snapshot"])
-    return Applied(cluster, answer["failure"] or _mismatch(plan, cluster))
+    return Applied(answer["revision"], answer["failure"] or _mismatch(plan, cluster))
 
 
 def _request(session: Session, plan: Plan, entry: Json) -> Json:

@@ -30,32 +30,21 @@ def run(session: Session, resumed: Json | None = None) -> Report:
     if session.option("snapshot") and not session.check_mode:
         raise SlurmwardError("A snapshot can't be changed: add --check to preview the plan for it.")
     if resumed and "failure" in resumed:
-        return undo_failed_run(session, resumed["failure"], resumed["changes"], delivered=True)
+        return undo_failed_run(session, resumed, delivered=True)
     policy = session.policy()
     cluster = session.read_cluster()
     session.save_snapshot(cluster)
     session.require_named_cluster(cluster)
-    return converge(session, cluster, policy, resumed)
+    applying.require_own_journal(cluster, resumed)
+    try:
+        return converge(session, cluster, policy, resumed)
+    except SlurmwardError as error:
+        if resumed is None:
+            raise
+        return undo_failed_run(session, {**resumed, "failure": str(error)})
 
 
 def converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json | None = None) -> Report:
-    try:
-        return _converge(session, cluster, policy, resumed)
-    except _NotAppliedError as error:
-        return undo_failed_run(session, str(error), resumed["changes"] if resumed else error.changes)
-    except SlurmwardError as error:
-        if resumed:
-            return undo_failed_run(session, str(error), resumed["changes"])
-        raise
-
-
-class _NotAppliedError(SlurmwardError):
-    def __init__(self, failure: str, changes: list[Json]) -> None:
-        super().__init__(failure)
-        self.changes = changes
-
-
-def _converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json | None) -> Report:
     cluster.result(CONFIG)
     journal = last_run(cluster)
     allow, only, delivery = (session.option(name) for name in ("allow", "only", "config_delivery"))
@@ -76,12 +65,15 @@ def _converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json 
         if resumed:
             faults = "; ".join(f"{host}: {session.copies[host].get('error', 'unchanged')}" for host in orders)
             raise SlurmwardError(f"The files didn't reach every host ({faults}).")
-        applying.announce(session, plan, entry)
-        return report.pause(orders, {"changes": report.changes, "diffs": report.diffs})
+        announced = applying.announce(session, plan, entry)
+        return report.pause(orders, {**announced, "changes": report.changes, "diffs": report.diffs})
     applied = applying.apply(session, plan, entry, {"state": "applied", "in_transit": {}})
     if applied.failure:
-        raise _NotAppliedError(applied.failure, report.changes)
-    report.diffs = resumed["diffs"] if resumed else report.diffs
+        failed = {"failure": applied.failure, "revision": applied.revision, "changes": report.changes}
+        return undo_failed_run(session, failed)
+    if resumed:
+        report.diffs = resumed["diffs"]
+        report.changes += [entry for entry in resumed["changes"] if entry["subject"].startswith("copy ") and entry["status"] == "planned"]
     report.changed = bool(plan.steps or resumed)
     report.mark("planned", "applied")
     return report.conclude("made")

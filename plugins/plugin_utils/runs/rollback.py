@@ -25,6 +25,7 @@ _RETURNING = ("lock_out_users", "strand_jobs", "enable_preemption", "fragile_res
 def run(session: Session, resumed: Json | None = None) -> Report:
     cluster = session.read_cluster()
     session.require_named_cluster(cluster)
+    applying.require_own_journal(cluster, resumed)
     journal = last_run(cluster)
     if journal is None and cluster.host["uid"] != 0:
         raise SlurmwardError(f"{cluster.host['user']} has too few rights to read the journal: run with become (-b).")
@@ -42,19 +43,20 @@ def run(session: Session, resumed: Json | None = None) -> Report:
     return report
 
 
-def undo_failed_run(session: Session, failure: str, changes: list[Json], *, delivered: bool = False) -> Report:
-    """`changes` are the report's entries for the run that failed."""
+def undo_failed_run(session: Session, failed: Json, *, delivered: bool = False) -> Report:
+    """`failed` holds the `failure`, the journal's `revision` and the report's `changes`."""
     cluster = session.read_cluster()
     try:
+        applying.require_own_journal(cluster, failed)
         undone = _undo(session, cluster, [*session.option("allow"), *_RETURNING], automatic=True, delivered=delivered)
     except SlurmwardError as error:
         undone = Report.about("rollback", cluster, str(error))
         undone.failed = True
     if undone.orders:
-        return undone.pause(undone.orders, {"failure": failure, "changes": changes})
+        return undone.pause(undone.orders, failed | undone.resume)
     report = Report.about("remediate", cluster, "")
     staying = {entry["subject"]: entry for entry in undone.changes if entry["status"] == "waiting"}
-    for entry in changes:
+    for entry in failed["changes"]:
         stays = staying.get(entry["item"])
         status = "waiting" if undone.failed or stays else "rolled_back"
         note = stays["note"] if stays else "It may be partly applied." if undone.failed else entry["note"]
@@ -66,7 +68,7 @@ def undo_failed_run(session: Session, failure: str, changes: list[Json], *, deli
     else:
         outcome = "Everything was restored."
     report.failed, report.changed = True, undone.failed or bool(staying)
-    report.summary = f"Remediation failed: {failure} {outcome}"
+    report.summary = f"Remediation failed: {failed['failure'].rstrip('.')}. {outcome}"
     return report
 
 
@@ -85,8 +87,7 @@ def _undo(session: Session, cluster: Cluster, allow: Iterable[str], *, automatic
     entry = {**with_writes(journal, plan), "state": "undoing"}
     if orders := applying.orders_for(session, plan, entry):
         if not delivered:
-            applying.announce(session, plan, entry)
-            return report.pause(orders, {})
+            return report.pause(orders, applying.announce(session, plan, entry))
         report.wait("config delivery", f"The files of {some(orders)} weren't restored.", "Run rollback again.")
     unloaded = cluster.hash_matches is None and any(kind_of(change.kind).in_files for change in plan.changes)
     outcome: Json = {"state": "applied" if staying else "rolled_back", "in_transit": {}}

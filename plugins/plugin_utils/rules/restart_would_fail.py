@@ -1,0 +1,38 @@
+"""Config files that Slurm's daemons wouldn't load."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..cluster.conf import Problem
+from ..cluster.model import Cluster
+from ..cluster.restart import file_faults, qos_faults
+from .model import Finding, Rule
+
+_FIX = "Correct that line before anything reconfigures or restarts Slurm."
+
+
+def check(cluster: Cluster) -> Iterator[Finding]:
+    yield from map(_finding, file_faults(cluster))
+    if cluster.offline:
+        # Without Slurm's own parser to ask, a key that we don't know may be a typo or a later release's.
+        for problem in (*cluster.conf.problems, *cluster.conf.gres.problems):
+            if problem.kind == "unknown-key":
+                yield RULE.finding(f"file {problem.location}", f"{problem.message}.", _FIX, at=problem.location, severity="warning")
+    yield from map(_finding, qos_faults(cluster))
+
+
+def _finding(problem: Problem) -> Finding:
+    message = f"{problem.message}. The next reconfigure or restart would fail."
+    return RULE.finding(f"file {problem.location}", message, _FIX, at=problem.location)
+
+
+RULE = Rule(
+    id="restart-would-fail",
+    area="Config",
+    severity="error",
+    summary="The config files have a syntax fault, or name a QOS, node, TRES or Include that doesn't exist.",
+    wrong="`PartitionName=gpu QOS=part`, after `sacctmgr delete qos part`.",
+    right="`qos: {part: {}}`, or no `QOS=` on that line.",
+    check=check,
+)
