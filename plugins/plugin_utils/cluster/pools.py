@@ -1,0 +1,84 @@
+"""The short pools that a cluster has, whether a policy or an admin made them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .model import Cluster
+from .nodes import Node
+from .record import Record
+from .reservations import is_floating, is_whole_nodes, reserved_gpus
+
+_SUFFIX = re.compile(r"(.+?)\.(part|stage|swap)\d+")
+
+
+def split_name(reservation: str) -> tuple[str, str]:
+    """What a reservation belongs to, and as what: part, stage, swap, or nothing for the plain name."""
+    found = _SUFFIX.fullmatch(reservation)
+    return (found[1], found[2]) if found else (reservation, "")
+
+
+def cap_name(pool: str) -> str:
+    """The QOS that caps long jobs, in the partition method."""
+    return f"{pool.lower()}_long"
+
+
+def cap_description(pool: str) -> str:
+    """It marks that QOS, and the partition named after the pool, as the pool's own."""
+    return f"leaves gpus for the short pool {pool.lower()}"
+
+
+@dataclass(frozen=True)
+class PartitionPool:
+    name: str  # also that of the short partition
+    qos: str
+    long_partitions: tuple[str, ...]  # those that have the QOS
+    tres: str
+    cap: int
+
+
+def partition_pools(cluster: Cluster) -> dict[str, PartitionPool]:
+    pools = {}
+    for name in cluster.partitions if cluster.has_database else ():
+        qos = cluster.qos.get(cap_name(name), Record())
+        if qos.text("description") == cap_description(name):
+            capped = tuple(other for other, record in cluster.partitions.items() if record.get("qos") == cap_name(name))
+            tres, cap = next(iter(qos.tres("grp_tres").items()), ("gres/gpu", 0))
+            pools[name] = PartitionPool(name, cap_name(name), capped, tres, cap)
+    return pools
+
+
+def floating(cluster: Cluster) -> dict[str, Record]:
+    return {name: record for name, record in cluster.reservations.items() if is_floating(record)}
+
+
+def gpus_held(record: Record, node: Node) -> int:
+    """On one of the reservation's nodes. Slurm shows only the total, which is taken to be spread evenly."""
+    if is_whole_nodes(record):
+        return node.gpus()
+    return min(node.gpus(), reserved_gpus(record)[0] // len(record.words("nodes")))
+
+
+def pooled_gpus(cluster: Cluster) -> dict[str, int]:
+    """By node, the GPUs that floating reservations keep for short jobs."""
+    held: dict[tuple[str, str], int] = {}
+    for name, record in floating(cluster).items():
+        for node in known_nodes(cluster, record.words("nodes")):
+            key = node.name, split_name(name)[0]
+            held[key] = max(held.get(key, 0), gpus_held(record, node))
+    pooled: dict[str, int] = {}
+    for (name, _), gpus in held.items():
+        pooled[name] = min(cluster.nodes[name].gpus(), pooled.get(name, 0) + gpus)
+    return {name: gpus for name, gpus in pooled.items() if gpus}
+
+
+def known_nodes(cluster: Cluster, names: Iterable[str]) -> list[Node]:
+    return [cluster.nodes[name] for name in names if name in cluster.nodes]
+
+
+def owned_by_pools(cluster: Cluster) -> set[str]:
+    """The subjects, such as `qos short_long`, of what the partition method made."""
+    pools = cluster.derive(partition_pools).values()
+    return {subject for pool in pools for subject in (f"qos {pool.qos}", f"partition {pool.name}")}
