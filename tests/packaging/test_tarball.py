@@ -42,7 +42,7 @@ def test_holds_the_collection_and_nothing_else(tarball):
 
 def test_an_execution_environment_finds_the_requirements(node):
     settings = yaml.safe_load((node.collection / "meta/execution-environment.yml").read_text())
-    assert "pydantic" in (node.collection / settings["dependencies"]["python"]).read_text()
+    assert "ruamel.yaml" in (node.collection / settings["dependencies"]["python"]).read_text()
 
 
 def test_documentation(node):
