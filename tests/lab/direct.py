@@ -53,8 +53,11 @@ class Engine:
 
     def __init__(self, lab, tmp_path):
         self.lab, self.tmp_path = lab, tmp_path
-        self.config_hosts = ["g01", "g02"] if lab.options.delivery == "copy" else []
         self.before_call = lambda host, request: ""  # may return Python to run on the host first
+
+    @property
+    def config_hosts(self):
+        return ["g01", "g02"] if self.lab.options.delivery == "copy" else []
 
     def call(self, host, request):
         message = {"code": HOST_CODE, "request": request, "prelude": self.before_call(host, request) or ""}
