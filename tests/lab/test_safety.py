@@ -44,8 +44,13 @@ def test_enforcement_names_whom_it_locks_out_from_the_queue_and_history(lab, eng
     lab.cancel(past)
     busy, stranger = Busy(lab), lab.submit("dave", "--hold")
     lab.wait_for(lambda: "secret" in lab.run("sacct", "-anX", "-o", "qos"))
-    run = refused(engine, CAP, "slurmward_allow=lock_out_users", "dave has no association", "bob isn't granted QOS secret")
-    assert (impact(run, "lock_out_users")["users"], impact(run, "lock_out_users")["jobs"]) == (["bob", "dave"], [str(stranger)])
+    run = refused(
+        engine, CAP, "slurmward_allow=lock_out_users", "dave has no association", "bob isn't granted QOS secret"
+    )
+    assert (impact(run, "lock_out_users")["users"], impact(run, "lock_out_users")["jobs"]) == (
+        ["bob", "dave"],
+        [str(stranger)],
+    )
     applied(engine, CAP, "lock_out_users")
     assert lab.attempt("sbatch", "--wrap=true", user="dave").returncode != 0
     busy.assert_unharmed()
@@ -53,7 +58,8 @@ def test_enforcement_names_whom_it_locks_out_from_the_queue_and_history(lab, eng
 
 def test_a_partitions_access_list_names_whom_it_locks_out(lab, engine):
     busy = Busy(lab)
-    run = refused(engine, "partitions: {gpu: {allow_accounts: [root]}}", "lock_out_users")
+    lab.sacctmgr("add", "account", "guests")
+    run = refused(engine, "partitions: {gpu: {allow_accounts: [guests]}}", "lock_out_users")
     assert impact(run, "lock_out_users")["users"] == ["alice", "bob", "carol"]
     refused(engine, "partitions: {gpu: {allow_groups: [alice]}}", "lock_out_users")
     applied(engine, "partitions: {gpu: {allow_accounts: [research]}}")
@@ -268,4 +274,6 @@ def test_the_journal_is_private_and_syslog_tells_who_changed_what(lab):
     assert (journal["format"], journal["state"]) == (1, "applied")
     assert "MaxTRESPU=gres/gpu=-1" in " ".join(journal["undo_commands"])
     lines = [line for line in lab.read("/var/log/syslog").splitlines() if f"run={journal['run']} user=admin" in line]
-    assert [word for word in ("MaxTRESPU=gres/gpu=4", f"write {CONF}", "reconfigure") if word not in " ".join(lines)] == []
+    assert [
+        word for word in ("MaxTRESPU=gres/gpu=4", f"write {CONF}", "reconfigure") if word not in " ".join(lines)
+    ] == []

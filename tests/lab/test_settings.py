@@ -31,7 +31,9 @@ KEYS = {
     "PriorityDecayHalfLife": ("14d", "14-00:00:00"),
     "PriorityMaxAge": ("2-0", "2-00:00:00"),
     "PriorityFavorSmall": ("true", "yes"),
-    **{f"PriorityWeight{name}": ("100", "100") for name in ("Age", "Assoc", "FairShare", "JobSize", "Partition", "QOS")},
+    **{
+        f"PriorityWeight{name}": ("100", "100") for name in ("Age", "Assoc", "FairShare", "JobSize", "Partition", "QOS")
+    },
 }
 FIELDS = {
     "nodes": ("ALL", "Nodes=g[01-02]"),
@@ -90,8 +92,13 @@ def test_every_safe_key_takes_effect_under_running_jobs(lab, engine):
     assert KEYS.keys() == SAFE_KEYS.fields.keys()
     busy = Busy(lab)
     converge(engine, "config:\n" + "".join(f"  {key}: {value}\n" for key, (value, _) in KEYS.items()))
-    printed = {key.lower(): text.lower() for key, text in re.findall(r"^(\w+) += (.*)", lab.run("scontrol", "show", "config"), re.M)}
-    assert {k: printed[k.lower()] for k, (_, text) in KEYS.items() if text} == {k: t.lower() for k, (_, t) in KEYS.items() if t}
+    printed = {
+        key.lower(): text.lower()
+        for key, text in re.findall(r"^(\w+) += (.*)", lab.run("scontrol", "show", "config"), re.M)
+    }
+    assert {k: printed[k.lower()] for k, (_, text) in KEYS.items() if text} == {
+        k: t.lower() for k, (_, t) in KEYS.items() if t
+    }
     assert sorted(lab.config("JobDefaults").split(",")) == ["DefCpuPerGPU=4", "DefMemPerGPU=16384"]
     converge(engine, "config:\n" + "".join(f"  {key}: null\n" for key in KEYS if not key.startswith("Accounting")))
     assert not re.search("PriorityWeight|MinJobAge|DefMem", lab.read(CONF))
@@ -115,8 +122,8 @@ def test_every_partition_field_is_set_cleared_and_the_partition_removed(lab, eng
 @pytest.mark.lab(extra_conf="PartitionName=DEFAULT MaxTime=60 Hidden=YES\nPartitionName=a Nodes=g01 Shared=EXCLUSIVE")
 def test_a_value_from_a_default_line_is_overridden_for_one_partition(lab, engine):
     converge(engine, "partitions: {a: {max_time: null, hidden: false, over_subscribe: no}, b: {nodes: g02}}")
-    for name in "ab":
-        assert {"MaxTime=UNLIMITED", "Hidden=NO", "OverSubscribe=NO"} <= set(partition(lab, name).split())
+    assert {"MaxTime=UNLIMITED", "Hidden=NO", "OverSubscribe=NO"} <= set(partition(lab, "a").split())
+    assert {"MaxTime=01:00:00", "Hidden=YES"} <= set(partition(lab, "b").split())
     assert "PartitionName=DEFAULT MaxTime=60 Hidden=YES\n" in lab.read(CONF)
 
 
@@ -133,7 +140,9 @@ def test_partition_changes_take_effect_although_reconfigure_keeps_live_values(la
 def test_backfill_tokens_are_edited_in_place_by_what_slurm_makes_of_them(lab, engine):
     policy = "backfill: {bf_window: {min: 2d}, bf_resolution: {max: 5m}, bf_continue: true, defer: false}"
     converge(engine, policy)
-    line = "SchedulerParameters=bf_window=2880,defer_batch,bf_interval=2,bf_resolution=300,bf_continue   # tuned by hand\n"
+    line = (
+        "SchedulerParameters=bf_window=2880,defer_batch,bf_interval=2,bf_resolution=300,bf_continue   # tuned by hand\n"
+    )
     assert line in lab.read(CONF)
     assert lab.config("SchedulerParameters") in line
 

@@ -62,6 +62,8 @@ def _partitions(cluster: Cluster, conf: SlurmConf) -> Iterator[Difference]:
         for field in differing(live, in_file):
             if field == "nodes" and set(live.words(field)) - unseen == set(in_file.words(field)) - unseen:
                 continue
+            if field == "qos" and "qos" not in live and cluster.has_database and in_file["qos"] not in cluster.qos:
+                continue  # deleted from under the partition, which restart-would-fail reports
             values = (_shown(PARTITION[field].show(record.get(field))) for record in (live, in_file))
             yield Difference(f"partition {name}", field, *values)
 

@@ -35,6 +35,7 @@ class Change:
     after: Record | None
     owner: str = ""  # the policy item that it serves, where that isn't the object itself
     why: str = ""
+    cleared: Sequence[str] = ()  # fields that get their default by leaving the file
 
     @property
     def subject(self) -> str:

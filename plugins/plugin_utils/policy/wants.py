@@ -27,6 +27,7 @@ class Want:
 @dataclass(frozen=True)
 class Exact(Want):
     value: Value
+    clears: bool = False  # `null`: the value is the default, and no file need say so
 
     def resolve(self, current: Value) -> Value:
         return self.value
@@ -73,9 +74,13 @@ class Amounts(Want):
         return {name: amount for name, amount in amounts.items() if amount is not None} or None
 
 
+def is_null(want: Want) -> bool:
+    return isinstance(want, Exact) and want.clears
+
+
 def parse_want(field: Field, key: Key, node: Node) -> Want:
     if node is None or (_clears(field.type, node)):
-        return Exact(key, field.default)
+        return Exact(key, field.default, clears=True)
     if isinstance(field.type, Tres):
         return _amounts(field, key, node)
     if isinstance(field.type, Words):

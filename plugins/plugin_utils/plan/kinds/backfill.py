@@ -25,7 +25,9 @@ class BackfillKind(Kind):
         text, value = conf.value("SchedulerParameters"), (change.after or Record()).get("value")
         if effective_parameters(text).get(change.name) == value:
             return conf
-        return conf.with_settings({"SchedulerParameters": with_parameter(text, SCHEDULER[change.name], value)})
+        return conf.with_settings(
+            {"SchedulerParameters": with_parameter(text, SCHEDULER[change.name], None if change.cleared else value)}
+        )
 
     def show(self, name: str, record: Record) -> dict[str, Any]:
         return {"value": SCHEDULER[name].show(record.get("value"))}

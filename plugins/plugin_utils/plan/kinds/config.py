@@ -55,7 +55,7 @@ class ConfigKind(Kind):
             return conf
         if value is not None and isinstance(field.type, Words):
             return conf.with_settings({change.name: _amended(field.type, text or "", cast("list[str]", value))})
-        return conf.with_settings({change.name: None if value is None else field.type.write(value)})
+        return conf.with_settings({change.name: None if value is None or change.cleared else field.type.write(value)})
 
     def show(self, name: str, record: Record) -> dict[str, Any]:
         return {"value": SAFE_KEYS[name].show(record.get("value"))}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ...cluster.conf import EditError, SlurmConf
 from ...cluster.model import Cluster
@@ -12,6 +13,8 @@ from ...cluster.settings import CONFIG
 from ..kind import Kind
 from ..model import Change, Phase, Step, command
 from ..transition import Transition
+
+_JOB_DEFAULTS = ("def_cpu_per_gpu", "def_mem_per_gpu")
 
 
 class PartitionKind(Kind):
@@ -30,12 +33,12 @@ class PartitionKind(Kind):
         if name not in conf.partitions:
             conf = conf.with_partition(name, {"Nodes": PARTITION["nodes"].type.write(after.words("nodes"))})
             fields = list(PARTITION.fields)
-        # First remove what is to be unset; what a DEFAULT line then still supplies is overridden in so many words.
-        for explicitly in (False, True):
-            wrong = [field for field in differing(defined_partitions(conf)[name], after) if field in fields]
-            if wrong:
-                conf = conf.with_partition(name, {PARTITION[f].keyword: _text(f, after, explicitly) for f in wrong})
-        return conf
+        for field in [field for field in fields if field not in after or field in change.cleared]:
+            with suppress(EditError):  # a DEFAULT line would still supply it, so it is overridden below
+                conf = conf.with_partition(name, {PARTITION[field].keyword: None})
+        found = defined_partitions(conf)[name]
+        wrong = [f for f in differing(found, after) if f in fields and (f in after or f != "preempt_mode")]
+        return conf.with_partition(name, {PARTITION[field].keyword: _text(field, after) for field in wrong})
 
     def steps(self, changes: Sequence[Change], transition: Transition) -> Iterator[Step]:
         """With these ReconfigFlags the controller keeps its live values, whatever the file says."""
@@ -48,23 +51,28 @@ class PartitionKind(Kind):
                     Phase.LATE_LIMITS, [change.subject], "scontrol", "delete", target, tolerate="Invalid part"
                 )
             elif kept and change.before and change.after:
-                values = [_live_assignment(field, change.after) for field in kept]
+                values = _live_assignments(kept, change.after)
                 yield command(Phase.LATE_LIMITS, [change.subject], "scontrol", "update", target, *values)
 
 
-def _text(name: str, record: Record, explicitly: bool) -> str | None:
+def inherited_by_new(conf: SlurmConf, name: str) -> Record:
+    """What a new partition gets from DEFAULT lines and the cluster's settings."""
+    return defined_partitions(conf.with_partition(name, {}))[name]
+
+
+def _text(name: str, record: Record) -> str:
     field = PARTITION[name]
-    if name in record:
-        return field.type.write(record[name])
-    if explicitly and field.clear == "-1":
+    if name not in record and field.clear == "-1":
         raise EditError(f"{field.keyword} comes from a PartitionName=DEFAULT line, and one partition can't unset it")
-    return field.clear if explicitly else None
+    return field.type.write(record[name]) if name in record else field.clear
 
 
-def _live_assignment(name: str, record: Record) -> str:
-    field = PARTITION[name]
-    text = field.type.write(record[name]) if name in record else "" if field.clear == "-1" else field.clear
-    return f"JobDefaults={field.keyword}={text}" if name.endswith("_per_gpu") else f"{field.keyword}={text}"
+def _live_assignments(names: list[str], record: Record) -> Iterator[str]:
+    for field in (PARTITION[name] for name in names if name not in _JOB_DEFAULTS):
+        unset = "" if field.clear == "-1" else field.clear
+        yield f"{field.keyword}={field.type.write(record[field.name]) if field.name in record else unset}"
+    if not set(_JOB_DEFAULTS).isdisjoint(names):
+        yield "JobDefaults=" + ",".join(f"{PARTITION[n].keyword}={record[n]}" for n in _JOB_DEFAULTS if n in record)
 
 
 KIND = PartitionKind()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...cluster.record import Record
 from ...cluster.scheduler import SCHEDULER, effective_parameters, normal_value
 from ...policy.objects import Wants, require_version
-from ...policy.wants import Bounds
+from ...policy.wants import Bounds, is_null
 from ..draft import Draft
 from ..kinds.config import valued
 from ..model import Change
@@ -23,7 +23,9 @@ def plan(draft: Draft, wants: Wants) -> None:
         if not (isinstance(wants[name], Bounds) and live is None and _follows_within_bounds(name, wants, in_file)):
             wanted = normal_value(SCHEDULER[name], wants[name].resolve(live))
             before = live if live != wanted else in_file.get(name)
-            draft.propose(Change("backfill", name, valued(before), valued(wanted)))
+            draft.propose(
+                Change("backfill", name, valued(before), valued(wanted), cleared=["value"] * is_null(wants[name]))
+            )
     scheduler = draft.projected.setting("SchedulerType") or "sched/backfill"
     if "backfill" not in scheduler.lower() and any(name.startswith("bf_") for name in wants):
         draft.wait(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ...cluster.model import read_setting
 from ...cluster.record import Value
 from ...cluster.settings import EXCLUSIVE_KEYS, SAFE_KEYS, same_loosely
 from ...cluster.units import parse_time
 from ...policy.objects import Wants
-from ...policy.wants import Bounds, Want
+from ...policy.wants import Bounds, Want, is_null
 from ..draft import Draft
 from ..kinds.config import config_change
 from ..model import Hold
@@ -22,7 +23,7 @@ def plan(draft: Draft, wants: Wants) -> None:
             continue
         wanted = want.resolve(draft.cluster.typed_setting(keyword))
         if change := config_change(draft, keyword, None if wanted == 0 and "MemPer" in keyword else wanted):
-            draft.propose(change)
+            draft.propose(replace(change, cleared=["value"] * is_null(want)))
     for pair in EXCLUSIVE_KEYS:
         named = [keyword for keyword in pair if keyword in wants]
         if named and all(read_setting(keyword, draft.conf.value(keyword)) for keyword in pair):

@@ -11,9 +11,10 @@ from ...cluster.conf import EditError
 from ...cluster.partitions import PARTITION, defined_partitions
 from ...cluster.record import Record
 from ...policy.document import Key
-from ...policy.objects import Declared, Wants, desired_objects, require_version
-from ...policy.wants import Exact
+from ...policy.objects import Declared, Wants, desired_objects, is_pattern, require_version
+from ...policy.wants import Exact, is_null
 from ..draft import Draft
+from ..kinds.partition import inherited_by_new
 from ..model import Change
 
 _EXCLUSIVE = (
@@ -27,15 +28,18 @@ _EXCLUSIVE = (
 def plan(draft: Draft, declared: dict[str, Declared]) -> None:
     live, in_file = draft.cluster.partitions, defined_partitions(draft.conf)
     declared = {name: _in_cluster_terms(draft, entry) for name, entry in declared.items()}
-    for name, covering, desired in desired_objects(PARTITION, declared, {**in_file, **live}):
+    existing = {**in_file, **live}
+    new = {name: inherited_by_new(draft.conf, name) for name in declared.keys() - existing if not is_pattern(name)}
+    for name, covering, desired in desired_objects(PARTITION, declared, new | existing):
         wants = {field: want for entry in reversed(covering) for field, want in entry.wants.items()}
         key = covering[0].key
         if desired is not None:
             require_version(PARTITION, wants, draft.cluster.version)
-            _check_consistent(key, name, wants, desired, is_new=name not in live and name not in in_file)
+            _check_consistent(key, name, wants, desired, is_new=name in new)
             draft.final_checks.append(partial(_check_references, draft, wants, desired))
         try:
-            draft.propose(_change(name, live.get(name), in_file.get(name), desired, wants))
+            change = _change(name, live.get(name), in_file.get(name), desired, wants)
+            draft.propose(replace(change, cleared=[field for field, want in wants.items() if is_null(want)]))
         except EditError as error:
             raise key.error(str(error)) from None
         if desired and "default" in wants and desired["default"]:
@@ -65,7 +69,7 @@ def _in_cluster_terms(draft: Draft, entry: Declared) -> Declared:
     mode = wants.get("preempt_mode")
     if isinstance(mode, Exact) and mode.value is None:
         modes = [word for word in (draft.cluster.setting("PreemptMode") or "off").lower().split(",") if word != "gang"]
-        wants["preempt_mode"] = Exact(mode.key, sorted(modes) or ["off"])
+        wants["preempt_mode"] = Exact(mode.key, sorted(modes) or ["off"], clears=True)
     for name, want in wants.items():
         if "_mem_per_" in name and isinstance(want, Exact) and want.value == 0:
             wants[name] = Exact(want.key, None)
@@ -73,7 +77,7 @@ def _in_cluster_terms(draft: Draft, entry: Declared) -> Declared:
 
 
 def _check_consistent(key: Key, name: str, wants: Wants, desired: Record, *, is_new: bool) -> None:
-    if is_new and "nodes" not in desired:
+    if is_new and "nodes" not in wants:
         raise key.error("there is no such partition. Check the name, or give its `nodes` to create it.")
     for pair in _EXCLUSIVE:
         if all(field in desired for field in pair):
