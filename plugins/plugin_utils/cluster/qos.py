@@ -27,7 +27,8 @@ FLAGS = (
     "UsageFactorSafe",
 )
 PREEMPT_MODE = Choice(
-    ("off", "cancel", "requeue", "suspend", "gang", "within", "priority"), (("cluster", "off"), ("on", "suspend"))
+    ("off", "cancel", "requeue", "suspend", "gang", "within", "priority"),
+    (("cluster", "off"), ("false", "off"), ("on", "suspend")),  # Ansible reads an unquoted off as false
 )
 # Slurm ends a running job that reaches one of these, unless enforcement is `safe`.
 USAGE_LIMITS = ("grp_tres_mins", "grp_wall", "max_tres_mins_per_job")

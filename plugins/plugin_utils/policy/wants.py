@@ -91,13 +91,16 @@ def parse_want(field: Field, key: Key, node: Node) -> Want:
 
 
 def parse_value(value_type: ValueType, key: Key, node: Node) -> Value:
-    if isinstance(value_type, Time) and isinstance(node, (int, float)) and node >= 60:
+    text = scalar(key, node)
+    # A template can turn the number back into text. Where a bare number is seconds, both readings agree.
+    in_minutes = isinstance(value_type, Time) and value_type.unit > 1
+    if in_minutes and not key.line and re.fullmatch(r"[6-9]\d|[1-9]\d\d+", text):
         raise key.error(
-            f"the number {node} is ambiguous, since Ansible turns an unquoted 12:00:00 into 43200. "
-            'Quote the time, or give its unit, as in "12h".'
+            f"the number {text} is ambiguous, since Ansible turns an unquoted 12:00:00 into 43200. "
+            'Give the unit, as in 12h or 90m, or put quotes around "12:00:00" where it is first written.'
         )
     try:
-        return value_type.parse(scalar(key, node))
+        return value_type.parse(text)
     except ValueError as error:
         raise key.error(str(error)) from None
 
