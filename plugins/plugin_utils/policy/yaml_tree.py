@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+# Ansible's own libyaml. The one in ruamel.yaml is older, and rejects {gres/gpu:h100: 2} and {max_wall: 12:00:00}.
+from ansible.module_utils.common.yaml import SafeLoader
+from yaml import MarkedYAMLError, YAMLError, parse
 
 from .document import Key, Node, Pairs, PolicyError, make_key
 
@@ -19,7 +20,7 @@ def from_yaml(content: bytes, path: str) -> Node:
     if len(content) > MAX_BYTES:
         raise PolicyError(f"{path}: larger than the limit of {MAX_BYTES // 1024**2} MB")
     try:
-        return _Builder(path, YAML(typ="safe").parse(content)).document()
+        return _Builder(path, parse(content, SafeLoader)).document()
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         tab = " (indent with spaces, not tabs)" if b"\t" in b"".join(content.split(b"\n")[line - 1 : line]) else ""
@@ -54,7 +55,7 @@ class _Builder:
         self.values += 1
         if kind == "AliasEvent":
             return self.alias(event)
-        if event.ctag is not None and not str(event.tag).startswith("tag:yaml.org"):
+        if event.tag and not event.tag.startswith("tag:yaml.org"):
             raise self.error(event, f"a policy is plain data, and can't hold the tag {event.tag}")
         if depth > MAX_DEPTH:
             raise self.error(event, f"nested deeper than the limit of {MAX_DEPTH}")
