@@ -23,7 +23,8 @@ def apply_waivers(policy: Policy, cluster: Cluster, findings: Sequence[Finding],
     """Marks what is waived, and adds a finding for each waiver that has ended or, in a complete audit, is unused."""
     marked = []
     for finding in findings:
-        waiver = waiver_for(policy, cluster, finding.rule, finding.subject)
+        # What couldn't be seen stays unchecked: nobody has accepted it.
+        waiver = finding.status == "fail" and waiver_for(policy, cluster, finding.rule, finding.subject)
         marked.append(
             replace(finding, status="waived", waiver=f"{waiver.reason} (until {waiver.until})") if waiver else finding
         )
@@ -33,9 +34,8 @@ def apply_waivers(policy: Policy, cluster: Cluster, findings: Sequence[Finding],
 def _stale(policy: Policy, cluster: Cluster, findings: Sequence[Finding], complete: bool) -> Iterator[Finding]:
     unchecked = {finding.rule for finding in findings if finding.status == "unchecked"}
     for waiver in policy.waivers:
-        about = Finding(
-            "waiver-expired", "warning", f"waiver {waiver.rule}", "", file=waiver.key.path, line=waiver.key.line
-        )
+        subject = f"waiver {waiver.rule} {waiver.subject}".removesuffix(" *")
+        about = Finding("waiver-expired", "warning", subject, "", file=waiver.key.path, line=waiver.key.line or None)
         used = any(waiver.covers(finding.rule, finding.subject) for finding in findings)
         if waiver.until < _today(cluster):
             message = f"The waiver for {waiver.subject} ended on {waiver.until}: {waiver.reason}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from ...module_utils.wire import Json
 from ..cluster.model import Cluster
@@ -26,6 +26,9 @@ class Report:
     failed: bool = False
     changed: bool = False
     plan: str | None = None  # its digest
+    fault: str | None = None  # why the cluster couldn't be seen, or the run stopped short
+    source: str = ""  # the inventory host, snapshot or offline slurm.conf
+    conf: str = ""
     findings: list[Finding] = field(default_factory=list)
     changes: list[Json] = field(default_factory=list)
     diffs: list[Json] = field(default_factory=list)
@@ -35,13 +38,15 @@ class Report:
     notes: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)  # further top-level keys of one kind of run
     text: str = ""  # for the terminal, from a run that has more to show than findings and changes
+    fixes: str = ""  # an audit's ready policy file
     # While the run waits for other hosts to write their files: their orders, and what it needs to go on.
     orders: dict[str, Json] = field(default_factory=dict)
     resume: Json = field(default_factory=dict)
 
     @classmethod
     def about(cls, run: str, cluster: Cluster, summary: str = "") -> Report:
-        return cls(run, cluster.name, show_version(cluster.version) if cluster.version else None, cluster.now, summary)
+        version = show_version(cluster.version) if cluster.version else None
+        return cls(run, cluster.name, version, cluster.now, summary, conf=cluster.snapshot.data["conf"])
 
     def data(self) -> Json:
         findings = sorted(self.findings, key=lambda f: (_STATUSES.index(f.status), _SEVERITIES.index(f.severity)))
@@ -49,8 +54,8 @@ class Report:
         lists = ("changes", "diffs", "commands", "gpu_ceilings", "jobs", "notes")
         return {
             "format": FORMAT,
-            **{name: getattr(self, name) for name in plain},
-            "findings": [asdict(finding) for finding in findings],
+            **{name: getattr(self, name) for name in (*plain, "fault", "source", "conf")},
+            "findings": [dict(vars(finding)) for finding in findings],
             **{name: getattr(self, name) for name in lists},
             **self.extra,
         }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
@@ -17,10 +19,11 @@ class _Date(ValueType):
     label = "date"
 
     def parse(self, text: str) -> str:
-        try:
-            return date(*map(int, text.replace("/", "-").split("-"))).isoformat()
-        except (TypeError, ValueError, OverflowError):
-            raise ValueError(f"{text!r} isn't a date such as 2027-06-30 (year, month, day)") from None
+        # Only a year in front, written in full, tells the day from the month.
+        if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]00:00(?::00)?)?", text.strip()):
+            with suppress(ValueError):
+                return date(*map(int, found.groups())).isoformat()
+        raise ValueError(f"{text!r} isn't a date such as 2027-06-30 (year, month, day)")
 
 
 WAIVER = Table(
@@ -59,4 +62,9 @@ def _waiver(key: Key, node: Node) -> Waiver:
     rule = record.text("rule").lower().replace("_", "-")
     if rule not in rule_ids():
         raise key.unknown("rule", rule_ids(), rule)
-    return Waiver(key, rule, record.text("subject"), record.text("reason"), date.fromisoformat(record.text("until")))
+    if rule == "waiver-expired":
+        raise key.error("waiver-expired can't be waived: renew or remove the waiver that it names")
+    subject, reason = (" ".join(record.text(name).split()) for name in ("subject", "reason"))
+    if not subject or not reason:
+        raise key.error(f"the {'reason' if subject else 'subject'} is empty")
+    return Waiver(key, rule, subject, reason, date.fromisoformat(record.text("until")))

@@ -1,0 +1,171 @@
+"""What the formats for people share: the verdict, and long lists folded into groups."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from datetime import datetime, timezone
+from typing import NamedTuple
+
+from ...module_utils.wire import Json
+from ..prose import count, some
+from ..rules.model import flow
+
+# Control and direction characters, the stand-ins for bytes that aren't UTF-8, and what XML can't hold.
+_UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_JOB_VERDICTS = ("never", "needs_admin", "unknown", "held", "waits")
+
+
+def plain(text: str) -> str:
+    """Users' text as one harmless line."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def when(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, timezone.utc).strftime("%Y-%m-%d %H:%M UTC")
+
+
+class Verdict(NamedTuple):
+    tone: str  # error, warning, note or good
+    words: str
+
+
+def verdict(report: Json) -> Verdict:
+    """An audit's follows its findings, whatever slurmward_fail_on made of the exit status."""
+    if report["run"] != "audit":
+        name = report["run"].capitalize()
+        return Verdict("error", f"{name} failed") if report["failed"] else Verdict("note", f"{name} ran")
+    if report["fault"]:
+        return Verdict("error", "The audit is incomplete")
+    found = {(finding["status"], finding["severity"]) for finding in report["findings"]}
+    if found & {("fail", "error"), ("unchecked", "error")}:
+        return Verdict("error", "Fails the audit")
+    if ("fail", "warning") in found:
+        return Verdict("warning", "No errors, but warnings")
+    if any(status == "unchecked" for status, _ in found):
+        return Verdict("note", "Passes what could be checked")
+    return Verdict("good", "Passes the audit")
+
+
+def grouped(items: Iterable[Json], key: Callable[[Json], Hashable]) -> list[list[Json]]:
+    """In the order of each group's first item."""
+    groups: dict[Hashable, list[Json]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def having(report: Json, status: str) -> list[Json]:
+    return [finding for finding in report["findings"] if finding["status"] == status]
+
+
+def split_drift(report: Json) -> tuple[list[Json], list[Json]]:
+    """The failing findings that the plan tells better, and the others."""
+    items = {change["item"] for change in report["changes"]}
+    in_plan: list[Json] = []
+    others: list[Json] = []
+    for finding in having(report, "fail"):
+        (in_plan if finding["rule"] == "policy-drift" and finding["subject"] in items else others).append(finding)
+    return in_plan, others
+
+
+def by_rule(findings: Iterable[Json]) -> list[list[Json]]:
+    return grouped(findings, lambda finding: (finding["rule"], finding["severity"]))
+
+
+def drift_headline(drift: list[Json]) -> str:
+    return f"{count(len(drift), 'item')} of the policy {'is' if len(drift) == 1 else 'are'}n't met"
+
+
+def next_step(report: Json) -> str:
+    """What to do about an audit's plan as a whole."""
+    if report.get("offline"):
+        return "Edit the files as shown, or audit the live cluster for a plan that remediate can apply."
+    statuses = {change["status"] for change in report["changes"]}
+    if "refused" in statuses or any(risk["flag"] is None for risk in risks(report)):
+        return "Remediate would refuse this plan: first deal with what is marked refused or never allowed."
+    if "planned" not in statuses:
+        return "Remediate can't finish this by itself: follow the step given with each item."
+    flags = sorted({risk["flag"] for risk in risks(report)})
+    allow = f" -e slurmward_allow={','.join(flags)}" if flags else ""
+    return f"Run remediate with `-e slurmward_expect_plan={report['plan']}{allow}`."
+
+
+def unchecked_groups(report: Json) -> list[tuple[list[str], str]]:
+    """What wasn't checked, for each cause."""
+    return [
+        ([f["subject"] if f["rule"] == "policy-drift" else f["rule"] for f in group], group[0]["message"])
+        for group in grouped(having(report, "unchecked"), lambda finding: finding["message"])
+    ]
+
+
+def place(finding: Json) -> str:
+    return ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
+
+
+def sign(change: Json) -> str:
+    if (change["before"] is None) == (change["after"] is None):
+        return "~"
+    return "+" if change["before"] is None else "-"
+
+
+def details(change: Json) -> list[str]:
+    lines = [f"{field}: {flow(old)} -> {flow(new)}" for field, old, new in change["differences"]]
+    if sign(change) == "+":
+        lines += [f"{field}: {flow(value)}" for field, value in change["after"].items()]
+    return [line.removeprefix("value: ") for line in lines]
+
+
+def change_groups(changes: list[Json], most: int) -> list[list[Json]]:
+    """One change a group if `most` groups hold them all. Otherwise like changes share one, and trouble comes first."""
+    if len(changes) <= most:
+        return [[change] for change in changes]
+    groups = grouped(
+        changes, lambda c: (c["subject"].partition(" ")[0], sign(c), c["status"], c["note"], c["fix"], *details(c))
+    )
+    return sorted(groups, key=lambda g: (g[0]["status"] not in ("refused", "waiting"), sign(g[0]) != "-", -len(g)))
+
+
+def subjects(group: list[Json], most: int = 3) -> str:
+    return some((item["subject"] for item in group), most)
+
+
+def risks(report: Json) -> list[Json]:
+    found = {risk["message"]: risk for change in report["changes"] for risk in change["impact"]}
+    return sorted(found.values(), key=lambda risk: (risk["flag"] is not None, risk["accepted"]))
+
+
+def risk_label(risk: Json) -> str:
+    return risk["flag"] + ", accepted" * risk["accepted"] if risk["flag"] else "never allowed"
+
+
+def affected(risk: Json) -> list[str]:
+    return [f"{whom}: {some(risk[whom], 12)}" for whom in ("jobs", "users", "nodes") if risk[whom]]
+
+
+def diff_lines(diff: Json) -> list[str]:
+    others = [host for host in diff["hosts"] if host]
+    lines = [line.removesuffix("\r") for line in diff["diff"].split("\n")[:-1]]
+    hosts = f"  ({'also ' * ('' in diff['hosts'])}on {some(others)})" if others else ""
+    return [line + hosts for line in lines[:1]] + lines[1:]
+
+
+def how_lines(ceiling: Json) -> list[str]:
+    lines: list[str] = ceiling["how"].split("\n")
+    return lines
+
+
+def ceiling_groups(report: Json) -> list[list[Json]]:
+    """Users with the same rights, the highest ceiling first."""
+    groups = grouped(report["gpu_ceilings"], lambda ceiling: (ceiling["gpus"], ceiling["how"]))
+    return sorted(groups, key=lambda group: (group[0]["gpus"] is not None, -(group[0]["gpus"] or 0), -len(group)))
+
+
+def ceiling_label(ceiling: Json) -> str:
+    return "uncapped" if ceiling["gpus"] is None else count(ceiling["gpus"], "GPU")
+
+
+def job_groups(report: Json) -> list[list[Json]]:
+    """Jobs that wait for the same cause; those that need someone come first."""
+    groups = grouped(report["jobs"], lambda job: (job["verdict"], job["cause"]))
+    return sorted(groups, key=lambda group: (_JOB_VERDICTS.index(group[0]["verdict"]), -len(group)))

@@ -1,0 +1,57 @@
+"""Records the snapshot that `make demo` audits: PYTHONPATH=collections .venv/bin/python -m tests.lab.record_demo"""
+
+import tempfile
+from pathlib import Path
+
+from tests.lab.harness.lab import Lab
+from tools.lab.cluster import Cluster
+from tools.lab.podman import ROOT
+
+DEMO = ROOT / "examples/demo"
+
+
+def set_scene(lab):
+    """Typed GPUs under the floating reservation that Slurm 24.11 gets wrong, a leaky cap, and a queue."""
+    lab.reset(
+        delivery="configless",
+        ghosts=2,
+        scheduler_parameters="bf_interval=2,sched_interval=2,bf_resolution=600",
+    )
+    lab.sacctmgr("modify", "qos", "normal", "set", "MaxTRESPerUser=gres/gpu:h100=4", "MaxJobsPerUser=2")
+    lab.run("scontrol", "update", "nodename=x00002", "state=drain", "reason=GPU 3 fell off the bus")
+    running = [
+        lab.submit("alice", "--job-name=pretrain", "--nodelist=g02", "--gres=gpu:4", "--mem=200000", "--time=2-0"),
+        lab.submit("alice", "--job-name=evaluate", "--nodelist=g02", "--gres=gpu:1", "--mem=56000", "--time=12:00:00"),
+    ]
+    for job in running:
+        lab.wait_for_state(job)
+    lab.run(
+        *("scontrol", "create", "reservationname=short_gpu", "nodes=g01", "user=root", "TRESPerNode=gres/gpu=2"),
+        *("starttime=now+30minutes", "duration=12:00:00", "flags=time_float"),
+    )
+    waiting = [
+        lab.submit("bob", "--job-name=finetune", "--gres=gpu:2", "--time=5:00:00"),
+        lab.submit("bob", "--job-name=sweep", "--gres=gpu:h100:6", "--time=5:00:00"),
+        lab.submit("carol", "--job-name=debug", "--gres=gpu:1", "--time=10"),
+        lab.submit("carol", "--job-name=later", "--gres=gpu:1", "--time=1:00:00", "--hold"),
+    ]
+    for job in waiting:
+        lab.wait_for(lambda job=job: lab.job_reason(job) not in ("None", "Priority") or job == waiting[2])
+
+
+def record():
+    cluster = Cluster("demo")
+    try:
+        cluster.up("24.11")
+        with tempfile.TemporaryDirectory() as scratch:
+            lab = Lab(cluster, Path(scratch))
+            set_scene(lab)
+            run = lab.playbook("audit", DEMO / "policy.yml", save_snapshot=DEMO / "snapshot.json", fail_on="never")
+    finally:
+        cluster.down()
+    assert run.rc == 0
+    (DEMO / "snapshot.json").chmod(0o644)
+
+
+if __name__ == "__main__":
+    record()
