@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 # Ansible's own libyaml. The one in ruamel.yaml is older, and rejects {gres/gpu:h100: 2} and {max_wall: 12:00:00}.
-from ansible.module_utils.common.yaml import SafeLoader
+from ansible.module_utils.common.yaml import SafeLoader  # type: ignore[attr-defined]
 from yaml import MarkedYAMLError, YAMLError, parse
 
 from .document import Key, Node, Pairs, PolicyError, make_key
@@ -20,7 +20,7 @@ def from_yaml(content: bytes, path: str) -> Node:
     if len(content) > MAX_BYTES:
         raise PolicyError(f"{path}: larger than the limit of {MAX_BYTES // 1024**2} MB")
     try:
-        return _Builder(path, parse(content, SafeLoader)).document()
+        return _Builder(path, parse(content, SafeLoader)).document()  # type: ignore[no-untyped-call]
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         tab = " (indent with spaces, not tabs)" if b"\t" in b"".join(content.split(b"\n")[line - 1 : line]) else ""
