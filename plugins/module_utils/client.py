@@ -30,7 +30,8 @@ class Client:
             for name, value in os.environ.items()
             if name in _NEEDED_TO_CONNECT or not _SLURM_VARIABLE.match(name)
         }
-        self.environment.update(SLURM_TIME_FORMAT="%s", LC_ALL="C")
+        # Without SLURM_BITSTR_LEN, squeue cuts an array's list of tasks short.
+        self.environment.update(SLURM_TIME_FORMAT="%s", SLURM_BITSTR_LEN="0", LC_ALL="C")
         if site.get("conf"):
             self.environment["SLURM_CONF"] = site["conf"]
         bin_dir = site.get("bin_dir")

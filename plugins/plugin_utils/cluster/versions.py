@@ -15,6 +15,7 @@ CAPABILITIES: dict[str, Version] = {
     "association_comment": (23, 2),
     "includes_beside_slurm_conf": (23, 2),
     "gpu_reservations": (23, 11),
+    "gres_requests_take_a_slash": (23, 11),
     "relative_qos": (23, 11),
     # Before this, reconfigure ignores new TRES and plugins, and a changed node count is fatal.
     "reconfigure_restarts": (23, 11),
