@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
+from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
 from ..module_utils.errors import SlurmwardError
@@ -18,6 +20,7 @@ from ..module_utils.wire import Json, pack, unpack
 from .exchange import Exchange
 
 if TYPE_CHECKING:
+    from .publishing import Publisher
     from .report.model import Report
 
 CONTROLLERS, CONFIG_HOSTS = "slurm_controllers", "slurm_config_hosts"
@@ -53,6 +56,15 @@ class EngineAction(ActionBase):
         return self.engine(self.RUN, arguments)
 
     def engine(self, name: str, arguments: Json, resumed: Json | None = None) -> Json:
+        try:
+            return self._engine(name, arguments, resumed)
+        except (SlurmwardError, AnsibleConnectionFailure) as error:
+            if isinstance(folder := arguments.get("report_dir"), str):
+                unreachable = isinstance(error, AnsibleConnectionFailure)
+                self._publisher(folder, arguments).failure(name, str(error), unreachable=unreachable)
+            raise
+
+    def _engine(self, name: str, arguments: Json, resumed: Json | None) -> Json:
         from .runs.session import Session
 
         module = import_module(f".runs.{name}", __package__)
@@ -73,7 +85,7 @@ class EngineAction(ActionBase):
                 self.exchange.put("order", host, {**order, "site": {**session.site, "conf": order["conf"]}})
             self.exchange.put("paused", self.host, {"name": name, "arguments": arguments, "resumed": report.resume})
             return {"changed": False, "continues": True}
-        return self._publish(report, checked.get("report_dir"))
+        return self._publish(report, checked)
 
     def validated(self, spec: Json, arguments: Json) -> Json:
         result = ArgumentSpecValidator(spec).validate(arguments)
@@ -98,20 +110,31 @@ class EngineAction(ActionBase):
         """What the task returns. A failed task's result is printed whole, so that stays short."""
         return {} if report.failed else {"report": data}
 
-    def _publish(self, report: Report, report_dir: str | None) -> Json:
+    def _publish(self, report: Report, arguments: Json) -> Json:
         from .report import terminal
-        from .runs.session import write_local
 
+        report.source = self._source(arguments)
         data = report.data()
         if self.PRINTS:
-            Display().display(terminal.render(data, report.text) + "\n")
-        if report_dir:
-            from .report.files import report_files
-
-            for name, text in report_files(data).items():
-                write_local(Path(report_dir) / name, text)
+            display = Display()
+            style = terminal.Style(min(display.columns or 79, 120), whole=display.verbosity > 0, paint=stringc)
+            display.display(terminal.render(data, report.text, style) + "\n")
+        if folder := arguments.get("report_dir"):
+            written = self._publisher(folder, arguments).report(data, report.text, report.fixes)
+            if self.PRINTS:
+                Display().display("\n".join(map(terminal.plain, written)) + "\n")
         outcome = {"changed": report.changed, "failed": report.failed, "msg": terminal.plain(report.summary)}
         return {**outcome, **self.result(report, data)}
+
+    def _source(self, arguments: Json) -> str:
+        return os.path.normpath(str(arguments.get("snapshot") or arguments.get("offline_conf") or self.host))
+
+    def _publisher(self, folder: str, arguments: Json) -> Publisher:
+        from .publishing import Publisher
+
+        controllers = [str(host) for host in self.variables["groups"].get(CONTROLLERS, ())]
+        source, policies = self._source(arguments), arguments.get("policy") or ()
+        return Publisher(Path(folder).expanduser(), self.host, source, controllers, self.exchange, policies)
 
     def _copy(self, host: str, staged: bool | None) -> Json:
         if not staged:

@@ -89,6 +89,16 @@ class Draft:
     def is_waived(self, subject: str) -> bool:
         return waiver_for(self.policy, self.cluster, "policy-drift", subject) is not None
 
+    def set_aside_waived_holds(self) -> None:
+        """Waived drift neither waits nor stops the rest of the plan; an audit still lists it."""
+        kept = []
+        for hold in self.holds:
+            if hold.status != "unchecked" and self.is_waived(hold.subject):
+                self.findings.append(Finding("policy-drift", "error", hold.subject, hold.message, hold.fix))
+            else:
+                kept.append(hold)
+        self.holds = kept
+
     def wait(self, subject: str, message: str, fix: str = "") -> None:
         self.holds.append(Hold(subject, "waiting", message, fix))
 

@@ -32,6 +32,7 @@ def plan_remediation(
         _attempt(draft, "policy references", check)
     patch = _leave_files_to_others(draft) if delivery == "patch" else []
     _attempt(draft, "policy limits", partial(postpone_untracked, draft))
+    draft.set_aside_waived_holds()
     if policy.sections and delivery in ("auto", "copy"):
         propose_catching_up(draft)
     plan = finish(draft, delivery)

@@ -33,6 +33,7 @@ _KEYS = {fold(name): name for name in ("version", *SECTIONS, "waivers")}
 class Policy:
     sections: dict[str, Any] = field(default_factory=dict)  # what each section's `parse` returned
     waivers: list[Any] = field(default_factory=list)
+    trees: dict[str, tuple[Key, Node]] = field(default_factory=dict)  # each section as written, for its lines
 
 
 def parse_policy(documents: Sequence[tuple[str, Node]]) -> Policy:
@@ -50,7 +51,7 @@ def parse_policy(documents: Sequence[tuple[str, Node]]) -> Policy:
             else:
                 merged.append((key, node))
     found = entries(make_key("policy", "", 0, None), Pairs(merged), _section_name)
-    return Policy({name: _parse_section(name, *found[name]) for name in SECTIONS if name in found}, waivers)
+    return Policy({name: _parse_section(name, *found[name]) for name in SECTIONS if name in found}, waivers, found)
 
 
 def _section_name(key: Key) -> str:

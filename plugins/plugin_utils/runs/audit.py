@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ...module_utils.errors import SlurmwardError
 from ..cluster.model import Cluster
 from ..cluster.qos import LIMITS
@@ -10,6 +12,7 @@ from ..cluster.snapshot import UnavailableError
 from ..plan.remediation import plan_remediation
 from ..report.from_plan import drift_findings, plan_report
 from ..report.model import Report
+from ..report.policy_lines import with_policy_lines
 from ..rules import run_rules
 from ..rules.model import Finding
 from ..waiving import apply_waivers
@@ -39,14 +42,30 @@ def run(session: Session) -> Report:
     )
     report = plan_report("audit", plan, "planned")
     findings = [*drift_findings(plan), *plan.findings, *run_rules(cluster)]
-    report.findings = apply_waivers(policy, cluster, findings, complete=not only and not cluster.offline)
+    located = list(with_policy_lines(policy, findings))
+    report.findings = apply_waivers(policy, cluster, located, complete=not only and not cluster.offline)
+    report.extra = {"offline": cluster.offline, "policies": session.option("policy")}
+    if session.option("report_dir"):
+        _add_for_files(report, cluster)
     session.save_snapshot(cluster)
     failing = [f for f in report.findings if _counts(f, cluster) and f.severity in _FAILING[session.option("fail_on")]]
     report.failed = bool(failing)
     report.summary = report.tally()
     if away := _daemon_fault(cluster):
-        report.failed, report.summary = session.option("fail_on") != "never", f"{away}. {report.summary}"
+        report.fault, report.summary = f"{away}.", f"{away}. {report.summary}"
+        report.failed = session.option("fail_on") != "never"
     return report
+
+
+def _add_for_files(report: Report, cluster: Cluster) -> None:
+    """What only the report's files show, and a run without them needn't pay for."""
+    from ..report.gpu_use import gpu_use
+    from ..report.trial import ready_policy
+
+    report.fixes = ready_policy(cluster, report.findings)
+    if not cluster.offline:
+        with suppress(UnavailableError):
+            report.extra["gpus"] = gpu_use(cluster, {})
 
 
 def _counts(finding: Finding, cluster: Cluster) -> bool:

@@ -13,10 +13,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ...module_utils.errors import SlurmwardError
 from ...module_utils.files import replace
-from ...module_utils.gather import SNAPSHOT_FORMAT, read_files
+from ...module_utils.gather import read_files
 from ...module_utils.wire import Json
 from ..cluster.model import Cluster
 from ..cluster.reads import ALL_READS, USUAL_READS
@@ -70,8 +71,10 @@ class Session:
 
     def read_cluster(self, reads: Iterable[Read] = USUAL_READS) -> Cluster:
         """From the Slurm host, a saved snapshot or offline files. A read that isn't in `reads` costs a further call."""
-        if self.option("snapshot"):
-            cluster = Cluster(Snapshot(_load_snapshot(self.option("snapshot"))))
+        if saved := self.option("snapshot"):
+            from ..cluster.saved import saved_cluster
+
+            cluster = saved_cluster(read_local(saved, MAX_SNAPSHOT_BYTES, "snapshot"), saved)
         elif self.option("offline_conf"):
             path = Path(self.option("offline_conf"))
             cluster = Cluster(Snapshot(read_files(str(path / "slurm.conf" if path.is_dir() else path), offline=True)))
@@ -106,7 +109,8 @@ class Session:
 
     def save_snapshot(self, cluster: Cluster) -> None:
         if path := self.option("save_snapshot"):
-            target = Path(path) / f"{cluster.name}.snapshot.json" if Path(path).is_dir() else Path(path)
+            is_folder = path.endswith("/") or Path(path).is_dir()
+            target = Path(path, f"{quote(cluster.name, safe='')}.snapshot.json") if is_folder else Path(path)
             write_local(target, json.dumps({**cluster.snapshot.data}, indent=1))
 
 
@@ -127,15 +131,3 @@ def write_local(path: Path, text: str) -> None:
     except OSError as error:
         raise SlurmwardError(f"Can't make the folder {path.parent}: {error.strerror}.") from None
     replace(path, text.encode("utf-8", "surrogateescape"))
-
-
-def _load_snapshot(path: str) -> Json:
-    try:
-        data = json.loads(read_local(path, MAX_SNAPSHOT_BYTES, "snapshot"))
-    except (ValueError, RecursionError) as error:
-        raise SlurmwardError(f"{path}:{getattr(error, 'lineno', 1)}: not a snapshot: {error}.") from None
-    if not isinstance(data, dict) or not data.keys() >= {"format", "taken_at", "conf", "files", "host", "reads"}:
-        raise SlurmwardError(f"{path}:1: not a snapshot; slurmward_save_snapshot writes one.")
-    if data["format"] != SNAPSHOT_FORMAT:
-        raise SlurmwardError(f"{path}:1: snapshot format {data['format']} is from a later release of slurmward.policy.")
-    return data
