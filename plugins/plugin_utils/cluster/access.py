@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .associations import AssociationKey, association_key
 from .model import Cluster
+from .record import Record
 
 
 def association_for(cluster: Cluster, user: str, account: str, partition: str) -> str | None:
@@ -13,7 +14,7 @@ def association_for(cluster: Cluster, user: str, account: str, partition: str) -
 
 
 def lineage(cluster: Cluster, association: str) -> list[str]:
-    """The association and the accounts above it, up to root."""
+    """The association and the accounts above it, up to root. One for a partition doesn't descend from the plain one."""
     key = association_key(association)
     names = [association]
     parent = key.account if key.user else cluster.associations[association].text("parent")
@@ -26,10 +27,53 @@ def lineage(cluster: Cluster, association: str) -> list[str]:
 def allowed_qos(cluster: Cluster, association: str) -> set[str]:
     allowed: set[str] = set()
     for name in reversed(lineage(cluster, association)):
-        words = cluster.associations[name].words("qos")
-        allowed = {word for word in words if word[0] not in "+-"} or allowed
-        allowed = (allowed | {w[1:] for w in words if w[0] == "+"}) - {w[1:] for w in words if w[0] == "-"}
-    return allowed & cluster.qos.keys()
+        if words := cluster.associations[name].words("qos"):
+            allowed = {word for word in words if word[0] not in "+-"} or allowed
+            allowed = (allowed | {w[1:] for w in words if w[0] == "+"}) - {w[1:] for w in words if w[0] == "-"}
+    return {name for name in allowed if name in cluster.qos}
+
+
+def default_qos(cluster: Cluster, association: str) -> str:
+    """The QOS of a job that names none. It needn't be one that the association may use."""
+    allowed = allowed_qos(cluster, association)
+    inherited = (cluster.associations[name].text("default_qos") for name in lineage(cluster, association))
+    # The controller forgets a DefaultQOS that isn't granted, and falls back as if there were none.
+    if (stored := next(filter(None, inherited), "")) in allowed:
+        return stored
+    if len(allowed) == 1:
+        return min(allowed)
+    return cluster.associations.get("root", Record()).text("default_qos") or "normal"
+
+
+def takes_qos(partition: Record, qos: str) -> bool:
+    return qos in partition.words("allow_qos") if "allow_qos" in partition else qos not in partition.words("deny_qos")
+
+
+def takes_account(cluster: Cluster, partition: Record, account: str) -> bool:
+    if "allow_accounts" not in partition and "deny_accounts" not in partition:
+        return True
+    accounts = {account}
+    if cluster.can("account_lists_inherit"):
+        if "associations" not in cluster.enforced:
+            return True  # since the lists became associations, they are read only when those are enforced
+        accounts.update(lineage(cluster, account) if account in cluster.associations else ())
+    if "allow_accounts" in partition:
+        return not accounts.isdisjoint(partition.words("allow_accounts"))
+    return accounts.isdisjoint(partition.words("deny_accounts"))
+
+
+def partitions_with_qos(cluster: Cluster) -> dict[str, list[str]]:
+    """Each QOS that a partition names as its own, and those partitions."""
+    found: dict[str, list[str]] = {}
+    for name, partition in cluster.partitions.items():
+        if "qos" in partition:
+            found.setdefault(partition.text("qos"), []).append(name)
+    return found
+
+
+def for_partitions_only(cluster: Cluster, qos: str) -> bool:
+    """A Relative QOS that a partition uses can't be a job's."""
+    return "Relative" in cluster.qos.get(qos, Record()).words("flags") and qos in cluster.derive(partitions_with_qos)
 
 
 def denial(cluster: Cluster, user: str, account: str, partition: str, qos: str) -> str | None:
@@ -44,11 +88,10 @@ def denial(cluster: Cluster, user: str, account: str, partition: str, qos: str) 
         return f"{user} has no association" + (f" with account {account}" if account else "")
     if association and qos and "qos" in cluster.enforced and qos not in allowed_qos(cluster, association):
         return f"{user} isn't granted QOS {qos} in account {account}"
-    if qos in rules.words("deny_qos") or (qos and "allow_qos" in rules and qos not in rules.words("allow_qos")):
+    if for_partitions_only(cluster, qos):
+        return f"QOS {qos} is Relative and a partition's, so no job may name it"
+    if qos and not takes_qos(rules, qos):
         return f"partition {partition} doesn't take QOS {qos}"
-    accounts = set(lineage(cluster, association)) if association and cluster.can("account_lists_inherit") else {account}
-    if not accounts.isdisjoint(rules.words("deny_accounts")) or (
-        "allow_accounts" in rules and accounts.isdisjoint(rules.words("allow_accounts"))
-    ):
+    if not takes_account(cluster, rules, account):
         return f"partition {partition} doesn't take account {account}"
     return None

@@ -35,7 +35,7 @@ SCHEDULER = Table(
     _number("bf_max_job_test", _up_to(1_000_000, 1), 500, "Most jobs that one cycle looks at."),
     _number("bf_node_space_size", _up_to(2_000_000, 2), None, "Size of the plan; bf_max_job_test if unset."),
     *(
-        _number(f"bf_max_job_{whom}", _up_to(1_000_000), None, f"Most jobs tried per {words}; 0 is no limit.")
+        _number(f"bf_max_job_{whom}", _up_to(), None, f"Most jobs tried per {words}; 0 is no limit.")
         for whom, words in (
             ("user", "user"),
             ("assoc", "association"),
@@ -89,13 +89,13 @@ SCHEDULER = Table(
             "defer",
             "disable_hetjob_steps",
             "disable_job_shrink",
-            "enable_hetjob_steps",
             "enable_user_top",
             "Ignore_NUMA",
             "ignore_prefer_validation",
             "no_backup_scheduling",
             "nohold_on_prolog_fail",
             "pack_serial_at_end",
+            "permit_job_expansion",
             "reduce_completing_frag",
             "salloc_wait_nodes",
             "sbatch_wait_nodes",
@@ -113,13 +113,18 @@ SCHEDULER = Table(
 OTHER_TOKENS = frozenset(
     {
         "bf_yield_rpc_count",
+        "disable_hetero_steps",
+        "enable_hetjob_steps",
         "enable_job_state_cache",
+        "interval",
+        "jobs_per_user_per_hour",
         "max_rpc_count",
         "no_env_cache",
         "preempt_reorder_count",
         "preempt_strict_order",
         "preempt_youngest_first",
         "requeue_setup_env_fail",
+        "whole_pack",
     }
 )
 _NO_LIMIT_AT_ZERO = re.compile(r"bf_max_job_(user|assoc|part|start)|bf_job_part|sched_max_job|partition_job|max_rpc")
@@ -146,7 +151,9 @@ def _effective(field: Field, text: str) -> Value:
     if isinstance(field.type, Switch):
         # A substring search, as Slurm's is: bf_continue=no turns it on.
         return re.search(re.escape(field.name.lower()) + "(?!_batch)", text) is not None
-    found = re.search(re.escape(field.name) + r"=(-?\d+|[a-z]{3})?", text)
+    # A number is read as C's atoi does: `bf_window=14d` is 14 minutes, and `abc` is 0.
+    value = "([a-z]{3})" if isinstance(field.type, Choice) else r"(-?\d{1,12})"
+    found = re.search(rf"{re.escape(field.name)}=\+?{value}?", text)
     if not found:
         return field.default
     if found[1] == "-1" and field.name in ("bf_interval", "sched_interval"):

@@ -1,0 +1,154 @@
+"""The routes by which users can run jobs, worked out once for each distinct set of rights."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..cluster.access import allowed_qos, default_qos, for_partitions_only, lineage, takes_account, takes_qos
+from ..cluster.associations import ASSOCIATION, association_key
+from ..cluster.limits import Limit, contest, own_limits
+from ..cluster.model import Cluster
+
+
+class Route(NamedTuple):
+    """A way to submit a job."""
+
+    association: str
+    qos: str
+    partition: str
+    limits: tuple[Limit, ...] = ()
+    cancelled: tuple[tuple[Limit, Limit], ...] = ()  # each with the limit that wins over it
+
+    @property
+    def account(self) -> str:
+        return self.association.partition("/")[0]
+
+
+class Grant(NamedTuple):
+    """What one association permits."""
+
+    qos: tuple[str, ...]  # the default first, if it is granted
+    default_qos: str
+    partitions: tuple[str, ...]
+
+
+@dataclass
+class Rights:
+    """Users whose rights and limits differ only in the names of their associations. The first stands for them all."""
+
+    cluster: Cluster
+    grants: dict[str, Grant]  # by the first user's associations
+    members: dict[str, list[str]] = field(default_factory=dict)  # each user's associations, in corresponding order
+
+    @property
+    def user(self) -> str:
+        return next(iter(self.members))
+
+    def counterpart(self, association: str, user: str) -> str:
+        """What one of the first user's associations, or an account above it that has limits, is called for another."""
+        return self.members[user][self.members[self.user].index(association)]
+
+    def counterparts(self, association: str) -> list[str]:
+        return list(dict.fromkeys(self.counterpart(association, user) for user in self.members))
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return [route for name, grant in self.grants.items() for route in self.routes_with(name, grant.qos)]
+
+    def routes_with(self, association: str, names: Iterable[str]) -> Iterator[Route]:
+        cluster = self.cluster
+        for qos in names:
+            if "RequiresReservation" in cluster.qos[qos].words("flags") or for_partitions_only(cluster, qos):
+                continue
+            for partition in self.grants[association].partitions:
+                if takes_qos(cluster.partitions[partition], qos):
+                    found = list(contest(cluster, association, qos, partition))
+                    limits = tuple(limit for limit, winner in found if not winner)
+                    cancelled = tuple((limit, winner) for limit, winner in found if winner)
+                    yield Route(association, qos, partition, limits, cancelled)
+
+
+def open_partitions(cluster: Cluster) -> list[str]:
+    """Those in which an ordinary job can start, the default one first."""
+    names = [
+        name
+        for name, partition in cluster.partitions.items()
+        if partition["state"] == "UP" and partition.words("nodes") and not partition["root_only"]
+        if not partition["req_resv"]
+    ]
+    return sorted(names, key=lambda name: not cluster.partitions[name]["default"])
+
+
+def all_rights(cluster: Cluster) -> list[Rights]:
+    """Of every user with an association, but for root, who can change any limit."""
+    if not cluster.has_database:
+        return []
+    by_user: dict[str, list[str]] = {}
+    for name in cluster.associations:
+        if (user := association_key(name).user) not in ("", "root"):
+            by_user.setdefault(user, []).append(name)
+    survey = _Survey(cluster)
+    found: dict[Hashable, Rights] = {}
+    for user, own in sorted(by_user.items()):
+        grants = {name: survey.grant(name, own) for name in own}
+        chains = [survey.limited_levels(name) for name in own]
+        names = list(dict.fromkeys([*own, *(level for chain in chains for level, _ in chain)]))
+        accounts = [association_key(name).account for name in own]
+        shape = (
+            tuple(grants.values()),
+            tuple(map(accounts.index, accounts)),
+            tuple(tuple((names.index(level), limits) for level, limits in chain) for chain in chains),
+        )
+        found.setdefault(shape, Rights(cluster, grants)).members[user] = names
+    return list(found.values())
+
+
+class _Survey:
+    """Remembers what the users of an account have in common."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self._qos: dict[Hashable, tuple[tuple[str, ...], str]] = {}
+        self._partitions: dict[str, tuple[str, ...]] = {}
+        self._levels: dict[str, list[tuple[str, Hashable]]] = {}
+
+    def grant(self, association: str, siblings: Collection[str]) -> Grant:
+        key = association_key(association)
+        partitions = self._open_to(key.account)
+        if key.partition:
+            partitions = tuple(name for name in partitions if name.lower() == key.partition.lower())
+        elif len(siblings) > 1:
+            partitions = tuple(name for name in partitions if f"{association}/{name.lower()}" not in siblings)
+        return Grant(*self._qos_of(association, key.account), partitions)
+
+    def limited_levels(self, association: str) -> list[tuple[str, Hashable]]:
+        account = association_key(association).account
+        if account not in self._levels:
+            above = lineage(self.cluster, association)[1:]
+            self._levels[account] = [level for name in above for level in self._level(name)]
+        return self._level(association) + self._levels[account]
+
+    def _level(self, name: str) -> list[tuple[str, Hashable]]:
+        limits = frozenset(own_limits("", ASSOCIATION, self.cluster.associations[name]))
+        return [(name, limits)] if limits else []
+
+    def _open_to(self, account: str) -> tuple[str, ...]:
+        cluster = self.cluster
+        if account not in self._partitions:
+            names = cluster.derive(open_partitions)
+            self._partitions[account] = tuple(
+                n for n in names if takes_account(cluster, cluster.partitions[n], account)
+            )
+        return self._partitions[account]
+
+    def _qos_of(self, association: str, account: str) -> tuple[tuple[str, ...], str]:
+        record = self.cluster.associations[association]
+        key = (account, record.text("default_qos"), *record.words("qos"))
+        if key not in self._qos:
+            default = default_qos(self.cluster, association)
+            names = sorted(allowed_qos(self.cluster, association), key=lambda name: (name != default, name))
+            self._qos[key] = (tuple(names), default)
+        return self._qos[key]

@@ -1,0 +1,43 @@
+"""What sdiag says of the backfill scheduler."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .model import Cluster
+from .settings import BACKFILL_STATISTICS
+
+
+class BackfillStatistics(NamedTuple):
+    """Since midnight UTC, or the controller's last start. Before Slurm 23.11 the reasons for stopping aren't counted."""
+
+    cycles: int = 0
+    mean_cycle: float = 0  # seconds
+    longest_cycle: float = 0
+    last_depth: int = 0
+    last_queue: int = 0
+    state_changes: int = 0  # cycles that ended early, and why
+    full_tables: int = 0
+    timeouts: int = 0
+
+
+def backfill_statistics(cluster: Cluster) -> BackfillStatistics:
+    if cluster.offline:
+        return BackfillStatistics()
+    section = cluster.output(BACKFILL_STATISTICS).partition("\nBackfilling stats")[2].partition("\nLatency")[0]
+    found = {label: int(number) for label, number in re.findall(r"^\t([^:\n]+): *(\d+)$", section, re.MULTILINE)}
+
+    def number(start: str) -> int:
+        return next((value for label, value in found.items() if label.startswith(start)), 0)
+
+    return BackfillStatistics(
+        cycles=number("Total cycles"),
+        mean_cycle=number("Mean cycle") / 1e6,
+        longest_cycle=number("Max cycle") / 1e6,
+        last_depth=number("Last depth cycle"),
+        last_queue=number("Last queue length"),
+        state_changes=number("System state changed"),
+        full_tables=number("Hit table size limit"),
+        timeouts=number("Timeout"),
+    )

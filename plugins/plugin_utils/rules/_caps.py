@@ -1,0 +1,86 @@
+"""What the rules about GPU caps share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..ceilings.hardware import GPU, gpu_partitions
+from ..ceilings.rights import Rights, Route, all_rights
+from ..cluster.associations import association_key
+from ..cluster.limits import Limit, stored_limits
+from ..cluster.model import Cluster
+from ..cluster.qos import QOS
+from ..prose import count, some
+
+# Limits on what is held at one time: by all of a user's jobs, and by one.
+TOTAL_CAPS = ("max_tres_per_user", "max_tres_per_account", "grp_tres")
+CAPS = (*TOTAL_CAPS, "max_tres_per_job")
+
+
+def is_gpu(tres: str) -> bool:
+    return tres.partition(":")[0] == GPU
+
+
+def stored_gpu_limits(cluster: Cluster) -> list[Limit]:
+    return [limit for limit in cluster.derive(stored_limits) if is_gpu(limit.tres)] if cluster.has_database else []
+
+
+def gpu_routes(cluster: Cluster) -> Iterator[tuple[Rights, Route]]:
+    """Through granted QOS only, and with limits whether or not they are enforced: each cause has its own rule."""
+    if cluster.derive(stored_gpu_limits):
+        partitions = cluster.derive(gpu_partitions)
+        for rights in cluster.derive(all_rights):
+            yield from ((rights, route) for route in rights.routes if route.partition in partitions)
+
+
+def tightest(limits: Iterable[Limit], fields: Iterable[str] = CAPS) -> Limit | None:
+    """The lowest cap on GPUs of any type."""
+    caps = (limit for limit in limits if limit.tres == GPU and limit.field in fields)
+    return min(caps, key=lambda limit: limit.amount, default=None)
+
+
+def holders(rights: Rights, limit: Limit) -> list[str]:
+    """Whose limit it is, for all the users with these rights."""
+    kind, _, name = limit.holder.partition(" ")
+    return [limit.holder] if kind == "qos" else [f"{kind} {each}" for each in rights.counterparts(name)]
+
+
+def show(limit: Limit) -> str:
+    """Such as `MaxTRESPU=gres/gpu=2`."""
+    return f"{QOS[limit.field].keyword}={limit.tres}={limit.amount}"
+
+
+def show_users(users: Iterable[str]) -> str:
+    names = sorted(users)
+    return some(names) if len(names) <= 3 else f"{count(len(names), 'user')} ({some(names, 3)})"
+
+
+def has_submit_plugin(cluster: Cluster) -> bool:
+    """Whether site code may rewrite or refuse jobs, which can't be seen from here."""
+    plugins = (cluster.setting("JobSubmitPlugins") or "").lower().replace("job_submit/", "").split(",")
+    return bool(set(plugins) - {"", "require_timelimit", "throttle", "logging", "pbs", "all_partitions"})
+
+
+def setting_on(subjects: Iterable[str], values: dict[str, Any]) -> dict[str, Any] | None:
+    """The policy that gives these values to each `qos NAME` and `association NAME`."""
+    policy: dict[str, Any] = {}
+    for kind, _, name in (subject.partition(" ") for subject in subjects):
+        key = association_key(name)
+        if kind == "qos":
+            path = ["qos", name]
+        elif key.partition:
+            return None
+        else:
+            path = ["accounts", key.account, *(("users", key.user) if key.user else ())]
+        place = policy
+        for step in path:
+            place = place.setdefault(step, {})
+        place.update(values)
+    return policy
+
+
+def one_subject(names: Iterable[str], cause: str) -> str:
+    """The holder, or the cause that several share."""
+    first, *others = sorted(names)
+    return f"associations {cause}" if others else first

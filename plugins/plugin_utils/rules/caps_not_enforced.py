@@ -1,0 +1,57 @@
+"""Limits are stored, and AccountingStorageEnforce lets jobs past them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..ceilings.rights import all_rights
+from ..cluster.limits import stored_limits
+from ..cluster.model import Cluster
+from ..prose import count, some
+from ._caps import show, stored_gpu_limits
+from ._places import where
+from .model import Finding, Rule, Severity
+
+KEY = "AccountingStorageEnforce"
+
+
+def check(cluster: Cluster) -> Iterator[Finding]:
+    missing = sorted({"limits", "qos"} - cluster.enforced)
+    if not cluster.has_database or not missing or not (found := _consequence(cluster)):
+        return
+    severity, consequence = found
+    yield RULE.finding(
+        f"config {KEY}",
+        f"{KEY} lacks {' and '.join(missing)} (it is {','.join(sorted(cluster.enforced)) or 'unset'}), so {consequence}.",
+        policy={"config": {KEY: [f"+{word}" for word in missing]}},
+        caution="Slurm will refuse users with no association, and QOS that aren't granted. Needs lock_out_users.",
+        at=where(cluster, KEY),
+        severity=severity,
+    )
+
+
+def _consequence(cluster: Cluster) -> tuple[Severity, str] | None:
+    if cluster.offline:
+        return "warning", "whatever caps the database holds can be passed"
+    limits, on_gpus = cluster.derive(stored_limits), cluster.derive(stored_gpu_limits)
+    if not limits:
+        return None
+    severity: Severity = "error" if on_gpus else "warning"
+    if "limits" not in cluster.enforced:
+        named = [f"{limit.holder} {show(limit)}" for limit in on_gpus] or sorted({limit.holder for limit in limits})
+        return severity, f"no job is held to the {count(len(limits), 'stored limit')}: {some(named, 3)}"
+    grants = {grant.qos for rights in cluster.derive(all_rights) for grant in rights.grants.values()}
+    if withheld := sorted({name for granted in grants for name in cluster.qos.keys() - granted}):
+        return severity, f"anyone can swap their limits for those of a QOS that they aren't granted: {some(withheld)}"
+    return "warning", "any QOS that is added will be open to everyone, in place of their own limits"
+
+
+RULE = Rule(
+    id="caps-not-enforced",
+    area="Caps",
+    severity="error",
+    summary="Limits are stored, but AccountingStorageEnforce lacks `limits` or `qos`. With no GPU cap it is a warning.",
+    wrong="`AccountingStorageEnforce=associations`, or `safe`, which doesn't imply `qos`.",
+    right="`AccountingStorageEnforce=associations,limits,qos`",
+    check=check,
+)
