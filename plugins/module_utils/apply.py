@@ -105,6 +105,8 @@ class Run:
         tolerated = step.get("tolerate") and re.search(step["tolerate"], result["out"] + result["err"])
         if result["rc"] and not tolerated:
             raise SlurmwardError(f"`{shlex.join(argv)[:300]}` failed: {complaint(result)}")
+        if step.get("forbid") and re.search(step["forbid"], result["out"], re.MULTILINE):
+            raise SlurmwardError(step["otherwise"])
 
     def record(self, facts: Json) -> None:
         self.entry.update(facts)

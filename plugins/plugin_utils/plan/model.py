@@ -109,7 +109,8 @@ class Phase(IntEnum):
     RECONFIGURE = 50
     LATE_LIMITS = 60  # limits that need the new config
     RESERVATIONS = 70
-    FINISH = 80  # repair jobs, resume nodes
+    JOBS = 75  # repair queued jobs
+    FINISH = 80  # resume nodes
     DELETE_ACCOUNTS = 90
     DELETE_QOS = 95
 
@@ -131,3 +132,9 @@ def command(
     """`file` is written to a private file whose path ends the command. `tolerate` matches a harmless failure."""
     text = shlex.join(argv) + (" FILE" if file is not None else "")
     return Step(phase, subjects, text, {"do": "run", "argv": argv, "file": file, "tolerate": tolerate})
+
+
+def assurance(phase: Phase, subjects: Sequence[str], *argv: str, forbid: str, otherwise: str) -> Step:
+    """A read in mid-run, which stops the run with the message `otherwise` if its output matches `forbid`."""
+    action = {"do": "run", "argv": argv, "forbid": forbid, "otherwise": otherwise}
+    return Step(phase, subjects, shlex.join(argv), action)

@@ -37,7 +37,11 @@ def orders_for(session: Session, plan: Plan, entry: Json) -> dict[str, Json]:
 
 def announce(session: Session, plan: Plan, entry: Json) -> Json:
     """Check everything and write the journal before another host's file changes. Returns what resuming needs."""
-    answer = session.ask("apply", **_request(session, plan, entry), steps=[], on_success={}, reads=[])
+    # Nodes are drained now, or a job could start on one while its host takes the new files.
+    steps = [step.request() for step in plan.steps if step.phase == Phase.PREPARE]
+    answer = session.ask("apply", **_request(session, plan, entry), steps=steps, on_success={}, reads=[])
+    if answer["failure"]:
+        raise SlurmwardError(f"{answer['failure'].rstrip('.')}. No file was changed. Run remediate again, or rollback.")
     return {"revision": answer["revision"]}
 
 
