@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...module_utils.wire import digest
 from ..cluster.conf import SlurmConf
 from ..cluster.hostlist import compress
+from ..cluster.hosts import controllers, host_names, is_configless, is_local, is_running, nodes_by_host, short
 from ..cluster.model import Cluster
 from ..cluster.nodes import defined_nodes
 from ..prose import some
 from .draft import Draft
 from .file_edits import FileEdit, edits_between
-from .hosts import controllers, host_names, is_configless, is_local, is_running, nodes_by_host, short
 from .kind import kind_of
 from .kinds.config import valued
 from .model import Change, Hold, Risk

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from ...module_utils.wire import digest
+from ..cluster.hosts import choose_delivery
 from ..cluster.snapshot import UnavailableError
 from ..rules.model import Finding
 from .delivery import copy_edits, delivery_faults
 from .draft import Draft
 from .file_edits import FileEdit, edits_between
 from .guards import run_guards
-from .hosts import choose_delivery
 from .kind import kind_of
 from .model import Change, Hold, Phase, Precondition, Risk, Step
 from .transition import Transition

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..cluster.hostlist import expand
-from ..cluster.model import Cluster
-from ..cluster.nodes import Node
+from .hostlist import expand
+from .model import Cluster
+from .nodes import Node
 
 _NETWORK_FILESYSTEMS = ("nfs", "lustre", "gpfs", "ceph", "beegfs", "cifs", "panfs", "wekafs", "fuse.glusterfs")
 _NOT_RUNNING = frozenset({"DOWN", "NOT_RESPONDING", "POWERED_DOWN", "POWERING_DOWN", "FUTURE"})
