@@ -90,6 +90,15 @@ class Record:
         merged.update((key, setting) for key, setting in renamed.items() if setting)
         return merged
 
+    def repeated(self) -> list[list[Setting]]:
+        """The values of each key that the line has more than once."""
+        if self.line.text.count("=") <= len(self.own) + 1:
+            return []
+        by_key: dict[str, list[Setting]] = {}
+        for setting in settings_on(self.line, self.line.rest):
+            by_key.setdefault(setting.key.lower(), []).append(setting)
+        return [settings for settings in by_key.values() if len(settings) > 1]
+
     def passed_on(self) -> dict[str, Setting]:
         """The defaults that hold after this DEFAULT line."""
         skipped = _NOT_INHERITED.get(self.line.key, set())

@@ -1,0 +1,58 @@
+"""The GPU types that queued jobs ask for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..hostlist import expand
+from ..snapshot import Read
+from .hardware import GPU_GRES
+
+if TYPE_CHECKING:
+    from ..model import Cluster
+
+# scontrol's keyword, and squeue's column.
+_FIELDS = {f"TresPer{unit}": f"tres-per-{unit.lower()}" for unit in ("Job", "Node", "Socket", "Task")}
+_COLUMNS = ("JobID", "UserName", "Partition", "NumNodes", "ReqNodes", *_FIELDS.values())
+_FORMAT = ",".join(f"{column}:|" for column in _COLUMNS)
+GPU_REQUESTS = Read(
+    "gpu_requests",
+    ("squeue", "--all", "--noheader", "--noconvert", "--states=PENDING", f"--Format={_FORMAT}"),
+    private="jobs",
+    on_demand=True,
+)
+_TYPED = re.compile(rf"((?:^|,)(?:gres[:/])?(?:{'|'.join(GPU_GRES)})):(?![0-9]+(?:,|$))([^:=,]+)")
+
+
+@dataclass(frozen=True)
+class Request:
+    job: str
+    user: str
+    partitions: list[str]
+    node_count: int
+    required_nodes: list[str]
+    fields: dict[str, str]  # those that name a type, such as {"TresPerNode": "gres/gpu:h100:2"}
+
+    @property
+    def types(self) -> set[str]:
+        return {kind for text in self.fields.values() for _, kind in _TYPED.findall(text)}
+
+    def renamed(self, names: Mapping[str, str | None]) -> dict[str, str]:
+        def rename(found: re.Match[str]) -> str:
+            return ":".join(filter(None, (found[1], names.get(found[2], found[2]))))
+
+        return {field: _TYPED.sub(rename, text) for field, text in self.fields.items()}
+
+
+def typed_requests(cluster: Cluster) -> dict[str, Request]:
+    requests = {}
+    for row in cluster.output(GPU_REQUESTS).splitlines():
+        job, user, partitions, nodes, required, *texts = row.split("|")
+        fields = {field: text for field, text in zip(_FIELDS, texts, strict=False) if _TYPED.search(text)}
+        if fields:
+            count = int(nodes.partition("-")[0] or 1)
+            requests[job] = Request(job, user, partitions.split(","), count, expand(required), fields)
+    return requests
