@@ -22,7 +22,9 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 def _finding(subject: str, settings: list[Setting], where: str) -> Finding:
     same = len({setting.value for setting in settings}) == 1
-    effect = "The values agree, but an edit to any but the last" if same else "Slurm doesn't merge them: all but the last"
+    effect = (
+        "The values agree, but an edit to any but the last" if same else "Slurm doesn't merge them: all but the last"
+    )
     return RULE.finding(
         subject,
         f"{where}. {effect}, at {settings[-1].location}, has no effect.",

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..cluster.conf import Location, SlurmConf
-from ..cluster.gres.hardware import central_files_apply, node_subject, own_files
+from ..cluster.gres.hardware import node_subject, own_files
 from ..cluster.model import Cluster
+from ..plan.hosts import is_configless
 from .model import Finding, Rule
 
 _HARM = "so a job can use every GPU of its node, whatever it was given and whatever the caps say."
@@ -30,7 +31,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         by_files.setdefault(own.get(name, conf), []).append(name)
     faults: dict[tuple[str, Location], list[str]] = {}
     for files, readers in by_files.items():
-        if files is conf and not conf.source("cgroup.conf").files and not central_files_apply(cluster):
+        if files is conf and not conf.source("cgroup.conf").files and not is_configless(cluster):
             unseen = RULE.finding(node_subject(readers), "Not checked: its cgroup.conf wasn't seen.", severity="note")
             yield replace(unseen, status="unchecked")
         elif fault := _fault(files):

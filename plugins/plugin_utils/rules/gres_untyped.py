@@ -22,7 +22,8 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         yield RULE.finding(
             node_subject(names),
             f"Its {total} GPUs have no type, so no job can ask for the model, and no cap or report can tell it apart.",
-            f'gres.types: {{"{compress(names)}": {kind or "MODEL"}}}' + ("" if kind else ", with the model in lower case"),
+            f'gres.types: {{"{compress(names)}": {kind or "MODEL"}}}'
+            + ("" if kind else ", with the model in lower case"),
             policy={"gres": {"types": {compress(names): kind}}} if kind else None,
             caution="Adding a type spares running jobs, but changing it later needs the nodes drained.",
             at=conf.nodes[names[0]].location if names[0] in conf.nodes else None,

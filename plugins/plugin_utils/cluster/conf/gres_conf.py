@@ -96,9 +96,9 @@ class GresConf:
     def problems(self) -> list[Problem]:
         return syntax_problems(self._source, GRES_SETTING_KEYS, GRES_RECORD_KEYS) + self._contents.problems
 
-    @property
-    def named_nodes(self) -> set[str]:
-        return {*self._contents.by_node, *self._contents.autodetect_by_node}
+    @cached_property
+    def is_broken(self) -> bool:
+        return any(problem.kind != "unknown-key" for problem in self.problems)
 
     def lines_for(self, node: str) -> list[GresLine]:
         """The lines that apply to a node, in Slurm's order: those with no NodeName come first."""

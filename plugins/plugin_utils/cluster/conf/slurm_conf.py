@@ -52,6 +52,10 @@ class SlurmConf:
     def used_files(self) -> list[str]:
         return list(self._source.files)
 
+    @property
+    def lines(self) -> list[Line]:
+        return self._source.lines
+
     @cached_property
     def gres(self) -> GresConf:
         return GresConf(self.source("gres.conf"))

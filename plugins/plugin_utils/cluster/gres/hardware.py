@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ...plan.hosts import nodes_by_host
 from ..conf import Gres, GresLine, SlurmConf
 from ..hostlist import compress
 
@@ -47,12 +48,10 @@ def gpu_types(cluster: Cluster) -> dict[str, list[str]]:
 
 def own_files(cluster: Cluster) -> dict[str, SlurmConf]:
     """The files that a node itself holds, by node, where the inventory reached it."""
-    return {node: copy for copy in cluster.copies.values() for node in copy.readers or ()}
-
-
-def central_files_apply(cluster: Cluster) -> bool:
-    """Whether nodes are known to read the controller's files, and not copies of their own."""
-    return "enable_configless" in (cluster.conf.value("SlurmctldParameters") or "").lower()
+    if not cluster.copies:
+        return {}
+    served = nodes_by_host(cluster, cluster.nodes.values())
+    return {node.name: copy for host, copy in cluster.copies.items() for node in served.get(host, ())}
 
 
 def node_subject(names: Iterable[str]) -> str:

@@ -24,6 +24,7 @@ GPU_REQUESTS = Read(
     private="jobs",
     on_demand=True,
 )
+READS = (GPU_REQUESTS,)
 _TYPED = re.compile(rf"((?:^|,)(?:gres[:/])?(?:{'|'.join(GPU_GRES)})):(?![0-9]+(?:,|$))([^:=,]+)")
 
 
