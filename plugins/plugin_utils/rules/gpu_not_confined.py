@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..cluster.conf import Location, SlurmConf
 from ..cluster.gres.hardware import node_subject, own_files
+from ..cluster.hosts import is_configless
 from ..cluster.model import Cluster
-from ..plan.hosts import is_configless
 from .model import Finding, Rule
 
 _HARM = "so a job can use every GPU of its node, whatever it was given and whatever the caps say."

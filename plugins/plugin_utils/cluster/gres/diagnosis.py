@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...plan.hosts import is_configless, is_running
 from ..conf import Entry, SlurmConf, parse_gres
+from ..hosts import is_configless, is_running
 from ..model import Cluster
 from ..nodes import Node
 from .agreement import Disagreement, disagreements

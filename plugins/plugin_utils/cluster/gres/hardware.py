@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ...plan.hosts import nodes_by_host
 from ..conf import Gres, GresLine, SlurmConf
 from ..hostlist import compress
+from ..hosts import nodes_by_host
 
 if TYPE_CHECKING:
     from ..model import Cluster

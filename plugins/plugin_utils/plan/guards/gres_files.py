@@ -8,8 +8,8 @@ from ...cluster.conf import SlurmConf, parse_gres
 from ...cluster.gres.agreement import disagreements
 from ...cluster.gres.hardware import own_files
 from ...cluster.hostlist import compress, expand
+from ...cluster.hosts import is_running
 from ..gres.changes import retyping_of
-from ..hosts import is_running
 from ..kind import kind_of
 from ..model import Change, Risk
 from ..transition import Transition

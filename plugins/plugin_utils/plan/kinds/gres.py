@@ -10,13 +10,13 @@ from ...cluster.conf import SlurmConf, parse_gres
 from ...cluster.gres.hardware import GPU_GRES, counts, holds_gpus, show_counts
 from ...cluster.gres.retyping import drained_by_us
 from ...cluster.hostlist import compress, expand
+from ...cluster.hosts import is_running
 from ...cluster.model import Cluster
 from ...cluster.nodes import NODES, Node
 from ...cluster.record import Record
 from ...cluster.settings import CONFIG
 from ..gres.changes import retyping_of
 from ..gres.rollback import spared_jobs, undo_types
-from ..hosts import is_running
 from ..kind import Kind
 from ..model import Change, Phase, Step, assurance
 from ..transition import Transition

@@ -10,11 +10,11 @@ from ...cluster.conf.gres_spec import with_types
 from ...cluster.gres.hardware import counts, node_subject, own_files, show_counts
 from ...cluster.gres.retyping import Renames, Retyping, new_type
 from ...cluster.hostlist import HostlistError, compress
+from ...cluster.hosts import is_running
 from ...cluster.model import Cluster
 from ...policy.sections.gres import GresPolicy, Types
 from ..draft import Draft
 from ..gres.migration import Due, migrate
-from ..hosts import is_running
 
 # Nodes that share a change share the object, and so its cached answers.
 _retyping = cache(Retyping)
