@@ -16,17 +16,21 @@ QOS_COLUMNS = (
 
 def files(lab, hosts=HOSTS):
     """Every file under /etc/slurm: its content, mode, owner and, for a link, its target."""
-    listing = r"cd /etc/slurm; find . ! -type d -printf '%p %m %u:%g %l\n' | sort; find . -type f | sort | xargs -r sha1sum"
+    listing = (
+        r"cd /etc/slurm; find . ! -type d -printf '%p %m %u:%g %l\n' | sort; find . -type f | sort | xargs -r sha1sum"
+    )
     return {host: lab.sh(listing, host=host) for host in hosts}
 
 
 def objects(lab):
     reservations = lab.run("scontrol", "-o", "show", "reservation")
     return {
-        "qos": sorted(lab.sacctmgr("show", "qos", f"format={QOS_COLUMNS}").splitlines()),
+        "qos": sorted(lab.sacctmgr("show", "qos", f"format={QOS_COLUMNS}").lower().splitlines()),
         "reservations": re.sub(r"(StartTime|EndTime)=\S+", "", reservations),
         "partitions": lab.run("scontrol", "-o", "show", "partition"),
-        "config": re.findall(r"^(?:Accounting|Sched|Enforce|HASH|JobDefaults).*", lab.run("scontrol", "show", "config"), re.M),
+        "config": re.findall(
+            r"^(?:Accounting|Sched|Enforce|HASH|JobDefaults).*", lab.run("scontrol", "show", "config"), re.M
+        ),
     }
 
 

@@ -49,12 +49,22 @@ SPELLINGS = {
     "usage_factor": ("UsageFactor", [("0.5", "0.500000"), ("0", "0.000000"), ("1.23456789", "1.234568")]),
     "usage_threshold": ("UsageThres", [(".25", "0.250000"), ("1", "1.000000"), ("0.1", "0.100000")]),
     "limit_factor": ("LimitFactor", [("2", "2.000000"), ("0.5", "0.500000"), ("1e1", "10.000000")]),
-    "flags": ("Flags", [("[nodecay, DENYONLIMIT]", "DenyOnLimit,NoDecay"), ("OverPartQOS,NoReserve", None), ("[]", "")]),
-    "preempt_mode": ("PreemptMode", [("REQUEUE", "requeue"), ("[cancel, within]", "within,cancel"), ("off", "cluster")]),
+    "flags": (
+        "Flags",
+        [("[nodecay, DENYONLIMIT]", "DenyOnLimit,NoDecay"), ("OverPartQOS,NoReserve", None), ("[]", "")],
+    ),
+    "preempt_mode": (
+        "PreemptMode",
+        [("REQUEUE", "requeue"), ("[cancel, within]", "within,cancel"), ("off", "cluster")],
+    ),
     "preempt": ("Preempt", [("[Normal, low]", "low,normal"), ("low", "low"), ("[]", "")]),
     "description": (
         "Description",
-        [('"Bob\'s GPU | Ünit, a=b"', "bob`s gpu | Ünit, a=b"), ('"  {{ 7*7 }} $(id) "', "{{ 7*7 }} $(id)"), ("no", "no")],
+        [
+            ('"Bob\'s GPU | Ünit, a=b"', "bob`s gpu | Ünit, a=b"),
+            ('"  {{ 7*7 }} $(id) "', "{{ 7*7 }} $(id)"),
+            ("no", "no"),
+        ],
     ),
 }
 
@@ -120,7 +130,9 @@ def test_a_description_with_a_line_break_forges_no_qos(lab, engine):
     lab.sacctmgr("modify", "qos", "normal", "set", "Description=x\nforged|1|2")
     before = objects(lab)
     run = engine.run("audit", "qos: {forged: absent, normal: {description: plain}}")
-    assert [(c["subject"], c["before"]) for c in run.report["changes"]] == [("qos normal", {"description": "x\nforged|1|2"})]
+    assert [(c["subject"], c["before"]) for c in run.report["changes"]] == [
+        ("qos normal", {"description": "x\nforged|1|2"})
+    ]
     assert objects(lab) == before
 
 

@@ -183,7 +183,10 @@ class Text(ValueType):
         return re.sub("['\"]", "`", ascii_lower(text))
 
     def read(self, text: str) -> str | None:
-        return None if text in ("", "(null)") else text
+        if text in ("", "(null)"):
+            return None
+        # What slurmdbd itself wrote has capitals, which no command can write back.
+        return ascii_lower(text) if self.stored_by_sacctmgr else text
 
 
 @dataclass(frozen=True)

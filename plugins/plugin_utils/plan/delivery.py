@@ -38,7 +38,7 @@ def copy_edits(draft: Draft, changes: Sequence[Change], restore: Mapping[str, Ma
 def propose_catching_up(draft: Draft) -> None:
     """A host that an earlier run couldn't reach still has a version that we wrote, or replaced."""
     cluster = draft.cluster
-    ours = set((cluster.journal or {}).get("known", ()))
+    ours = _our_versions(cluster)
     for host, copy in _own_copies(cluster).items() if ours and not draft.edits_files else ():
         behind = {
             digest(copy.files[path]) for path, text in _copied_texts(draft, copy).items() if copy.files[path] != text
@@ -67,8 +67,13 @@ def delivery_faults(
     if method != "shared":
         yield from _missed_controllers(cluster)
     if method == "copy":
-        yield from _differing_copies(draft, subjects)
+        yield from _differing_copies(draft, subjects, undoing)
         yield from _unreached(cluster, undoing)
+
+
+def _our_versions(cluster: Cluster) -> set[str]:
+    """The digests of the texts that the Slurm host's files have had in our runs."""
+    return set((cluster.journal or {}).get("known", ()))
 
 
 def _own_copies(cluster: Cluster) -> dict[str, SlurmConf]:
@@ -90,7 +95,7 @@ def _twin(path: str, conf: SlurmConf, copy: SlurmConf) -> str:
 def _copied_texts(draft: Draft, copy: SlurmConf) -> dict[str, str]:
     """The Slurm host's candidate for each file that the copy shares with it."""
     conf = draft.conf
-    ours = set((draft.cluster.journal or {}).get("known", ()))
+    ours = _our_versions(draft.cluster)
     twins = {_twin(path, conf, copy): path for path in conf.files}
     return {
         twin: conf.files[path]
@@ -99,9 +104,9 @@ def _copied_texts(draft: Draft, copy: SlurmConf) -> dict[str, str]:
     }
 
 
-def _differing_copies(draft: Draft, subjects: Sequence[str]) -> Iterator[Risk | Hold]:
+def _differing_copies(draft: Draft, subjects: Sequence[str], undoing: bool) -> Iterator[Risk | Hold]:
     cluster = draft.cluster
-    ours = set((cluster.journal or {}).get("known", ()))
+    ours = _our_versions(cluster).union((cluster.journal or {})["texts"] if undoing else ())
     differing = []
     for host, copy in _own_copies(cluster).items():
         for path in draft.conf.used_files:
