@@ -1,13 +1,13 @@
 from . import Case, Scene
 
-ON_ALL_HOSTS = "EnforcePartLimits=ALL"
+NEW_KEY = "EnforcePartLimits=ALL"
 
 CASES = [
     Case(
         "config-unapplied",
-        "a key was appended and never activated",
-        wrong=Scene(lambda lab: lab.append_conf(ON_ALL_HOSTS, reconfigure=False)),
-        near_miss=Scene(lambda lab: lab.append_conf(ON_ALL_HOSTS)),
+        "appended-key",
+        wrong=Scene(lambda lab: lab.append_conf(NEW_KEY, reconfigure=False)),
+        near_miss=Scene(lambda lab: lab.append_conf(NEW_KEY)),
         severity="warning",
         subject="file /etc/slurm/slurm.conf",
         says="EnforcePartLimits is NO live, and ALL in the file",
@@ -15,7 +15,7 @@ CASES = [
     ),
     Case(
         "config-live-only",
-        "a time limit was set with scontrol",
+        "max-time",
         wrong=Scene("scontrol update PartitionName=gpu MaxTime=1-0"),
         near_miss=Scene("scontrol update NodeName=g01 State=DRAIN Reason=kept"),
         severity="warning",
@@ -24,7 +24,7 @@ CASES = [
     ),
     Case(
         "restart-would-fail",
-        "a partition's QOS was deleted",
+        "deleted-qos",
         wrong=Scene(
             "sacctmgr -i add qos part",
             lambda lab: lab.edit_conf("Default=YES", "Default=YES QOS=part"),
