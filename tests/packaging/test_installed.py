@@ -47,7 +47,7 @@ def test_from_the_tarball(node, lab, tarball):
     node.new_environment("ansible-core")
     node.install(tarball)
 
-    without_libraries = node.playbook(lab, "audit", policy="version: 1")
+    without_libraries = node.playbook(lab, "audit", policy=ROOT / f"molecule/policies/{lab.series}.yml")
     assert without_libraries.rc != 0
     assert "Traceback" not in without_libraries.output
     advice = re.search(r"pip install (-r \S+requirements\.txt)", without_libraries.output)
