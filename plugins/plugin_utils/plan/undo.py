@@ -10,6 +10,7 @@ from ..cluster.model import Cluster
 from ..cluster.snapshot import UnavailableError
 from ..policy.model import Policy
 from .draft import Draft
+from .gres.rollback import settle_drains
 from .journal import is_open, stored_changes
 from .kind import kind_of
 from .model import Change, Hold, Phase, command
@@ -28,6 +29,7 @@ def plan_undo(cluster: Cluster, journal: Json, allow: Iterable[str], *, automati
         for change in reversed(changes):
             if change.item not in staying:
                 _undo(draft, change)
+        settle_drains(draft, changes, automatic=automatic)
         items = {change.subject: change.item for change in (*draft.changes, *changes)}
         held = {
             items.get(hold.subject, hold.subject): hold for hold in draft.holds if automatic or hold.status == "waiting"
