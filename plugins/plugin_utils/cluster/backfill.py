@@ -10,7 +10,7 @@ from .settings import BACKFILL_STATISTICS
 
 
 class BackfillStatistics(NamedTuple):
-    """Since midnight UTC, or the controller's last start. Before Slurm 23.11 the reasons for stopping aren't counted."""
+    """Since midnight UTC, or the controller's last start. Before Slurm 23.11 early ends aren't counted."""
 
     cycles: int = 0
     mean_cycle: float = 0  # seconds

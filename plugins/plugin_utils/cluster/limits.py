@@ -40,7 +40,7 @@ def qos_order(cluster: Cluster, qos: str, partition: str) -> list[str]:
 
 
 def limits_on(cluster: Cluster, association: str | None, qos: str, partition: str) -> list[Limit]:
-    """With Relative and LimitFactor applied. Whether they are enforced, and their TRES tracked, is the caller's to ask."""
+    """With Relative and LimitFactor applied. Whether they are enforced and tracked is the caller's to ask."""
     return [limit for limit, winner in contest(cluster, association, qos, partition) if winner is None]
 
 

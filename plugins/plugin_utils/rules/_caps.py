@@ -56,12 +56,6 @@ def show_users(users: Iterable[str]) -> str:
     return some(names) if len(names) <= 3 else f"{count(len(names), 'user')} ({some(names, 3)})"
 
 
-def has_submit_plugin(cluster: Cluster) -> bool:
-    """Whether site code may rewrite or refuse jobs, which can't be seen from here."""
-    plugins = (cluster.setting("JobSubmitPlugins") or "").lower().replace("job_submit/", "").split(",")
-    return bool(set(plugins) - {"", "require_timelimit", "throttle", "logging", "pbs", "all_partitions"})
-
-
 def setting_on(subjects: Iterable[str], values: dict[str, Any]) -> dict[str, Any] | None:
     """The policy that gives these values to each `qos NAME` and `association NAME`."""
     policy: dict[str, Any] = {}

@@ -20,9 +20,10 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     if not cluster.has_database or not missing or not (found := _consequence(cluster)):
         return
     severity, consequence = found
+    now = ",".join(sorted(cluster.enforced)) or "unset"
     yield RULE.finding(
         f"config {KEY}",
-        f"{KEY} lacks {' and '.join(missing)} (it is {','.join(sorted(cluster.enforced)) or 'unset'}), so {consequence}.",
+        f"{KEY} lacks {' and '.join(missing)} (it is {now}), so {consequence}.",
         policy={"config": {KEY: [f"+{word}" for word in missing]}},
         caution="Slurm will refuse users with no association, and QOS that aren't granted. Needs lock_out_users.",
         at=where(cluster, KEY),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
+from ..ceilings.report import submit_plugins
+from ..ceilings.shapes import required_type
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
@@ -13,7 +15,6 @@ from ._caps import (
     CAPS,
     TOTAL_CAPS,
     gpu_routes,
-    has_submit_plugin,
     holders,
     is_gpu,
     one_subject,
@@ -39,6 +40,8 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         return
     found: dict[Limit, _Bypass] = {}
     for names, cap, limits, hardware in _typed_caps(cluster):
+        if required_type(limits):
+            continue
         fields = TOTAL_CAPS if cap.field in TOTAL_CAPS else (*CAPS, cap.field)
         untyped = tightest(limits, fields)
         there = min(hardware.by_type[cap.tres], hardware.widest if cap.field == "max_tres_per_node" else hardware.total)
@@ -50,7 +53,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     yield from (_finding(cluster, cap, bypass) for cap, bypass in found.items())
 
 
-def _typed_caps(cluster: Cluster) -> Iterator[tuple[list[str], Limit, Iterable[Limit], PartitionGpus]]:
+def _typed_caps(cluster: Cluster) -> Iterator[tuple[list[str], Limit, Sequence[Limit], PartitionGpus]]:
     """Each typed cap with its holders, the limits that apply beside it, and the GPUs within reach."""
     partitions, stored = cluster.derive(gpu_partitions), cluster.derive(stored_gpu_limits)
     unused = {limit.holder for limit in stored if _is_typed(limit)}
@@ -74,7 +77,7 @@ def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
     message = f"The cap {show(cap)} doesn't stop `sbatch --gpus={bypass.reach}`, which names no type."
     if len(bypass.holders) > 1:
         message += f" It is set on {some(sorted(bypass.holders), 3)}."
-    if plugin := has_submit_plugin(cluster):
+    if plugin := submit_plugins(cluster):
         message += " That is, unless your job_submit plugin makes jobs name one."
     others = {name for hardware in cluster.derive(gpu_partitions).values() for name in hardware.by_type} - {cap.tres}
     policy = setting_on(sorted(bypass.holders), {cap.field: {GPU: cap.amount}})
