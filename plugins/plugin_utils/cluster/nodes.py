@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from .conf import Entry, SlurmConf
 
 NODES = Read("nodes", ("scontrol", "--all", "--details", "--oneliner", "show", "node"), private="nodes")
-READS = (NODES,)
+TOPOLOGY = Read("topology", ("scontrol", "show", "topology"), on_demand=True)
+READS = (NODES, TOPOLOGY)
 
 _REASON = re.compile(r" Reason=(.*?)(?: \[\S+@\S+\]|$)", re.DOTALL)
 _OUT_OF_SERVICE = frozenset({"DOWN", "DRAIN", "FAIL", "INVALID_REG", "FUTURE"})

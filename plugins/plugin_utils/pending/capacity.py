@@ -1,0 +1,207 @@
+"""Whether a set of nodes can hold a request. Where Slurm's choice isn't known, the answer leans to yes."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ..cluster.conf.gres_spec import Gres
+from ..cluster.hostlist import expand
+from ..cluster.nodes import Node
+from . import features
+from .request import GresAsk, Shape
+
+# What a node can lack, in the order in which it is checked.
+FEATURE, GRES_TYPE, GRES, CPUS, MEMORY, NODES, TOTAL, NODE_LIST = range(8)
+
+
+class Hardware(NamedTuple):
+    """What a node has, or has free."""
+
+    cpus: int
+    memory: int
+    gres: tuple[Gres, ...]
+    features: frozenset[str]
+    whole: bool = True  # whether nothing of it is taken
+
+    @classmethod
+    def of(cls, node: Node) -> Hardware:
+        return cls(node.cpus, node.memory, node.gres, node.features)
+
+    def less(self, cpus: int, memory: int, gres: tuple[Gres, ...]) -> Hardware:
+        left = _gres_left(self.gres, gres)
+        whole = self.whole and not cpus and left == self.gres
+        return Hardware(max(self.cpus - cpus, 0), max(self.memory - memory, 0), left, self.features, whole)
+
+    def has(self, name: str, kind: str | None = None) -> int:
+        return _gres_count(self.gres, name, kind)
+
+
+class Lack(NamedTuple):
+    stage: int
+    have: int  # the most on offer
+    need: int
+    tres: str = ""
+
+
+class Fit(NamedTuple):
+    lack: Lack | None
+    nodes: int = 0  # the fewest that hold it
+    suitable: tuple[Hardware, ...] = ()  # the kinds of node that could be among them
+
+
+class Pool:
+    """Nodes, counted by kind so that each kind is tested once."""
+
+    def __init__(self, hardware: Mapping[str, Hardware]) -> None:
+        self.hardware = hardware
+        self.kinds = Counter(hardware.values())
+        self._fits: dict[Shape, Fit] = {}
+        self.named = cache(self._named)
+
+    def fit(self, shape: Shape) -> Fit:
+        if shape not in self._fits:
+            ways = [self._fit(shape._replace(features=way)) for way in features.alternatives(shape.features)]
+            self._fits[shape] = next((way for way in ways if not way.lack), ways[0])
+        return self._fits[shape]
+
+    def _named(self, kinds: tuple[Hardware, ...]) -> frozenset[str]:
+        wanted = set(kinds)
+        return frozenset(name for name, kind in self.hardware.items() if kind in wanted)
+
+    def only(self, names: Iterable[str]) -> Pool:
+        return Pool({name: self.hardware[name] for name in names if name in self.hardware})
+
+    def _fit(self, shape: Shape) -> Fit:
+        required, kinds = hosts(shape.required), self.kinds
+        if shape.excluded:
+            kinds = kinds - Counter(self.hardware[name] for name in hosts(shape.excluded) if name in self.hardware)
+        if required:
+            named = Counter(self.hardware[name] for name in required if name in self.hardware)
+            if named.total() < min(len(required), shape.max_nodes or len(required)):
+                return Fit(Lack(NODE_LIST, named.total(), len(required)))
+            each_is_used = len(required) <= (shape.max_nodes or len(required))
+            lacks = [lack for kind in named if (lack := _lack(shape, _share(shape), kind))]
+            if lacks and each_is_used:
+                return Fit(max(lacks))
+            if len(required) >= shape.max_nodes > 0:
+                kinds = named
+        if features.has_counts(shape.features) and "|" not in shape.features:
+            offered = frozenset().union(*(kind.features for kind in kinds))
+            if not features.names(shape.features) <= offered:
+                return Fit(Lack(FEATURE, 0, 1))
+        return _fit(shape, kinds)
+
+
+@lru_cache(maxsize=4096)
+def hosts(text: str) -> frozenset[str]:
+    return frozenset(expand(text) if text else ())
+
+
+class _Share(NamedTuple):
+    """The least of a job that any one of its nodes must hold."""
+
+    gres: tuple[tuple[GresAsk, int], ...]
+    cpus: int
+    memory: int
+    totals: tuple[tuple[str, int], ...]  # what its nodes must hold together: tasks, then each per-job GRES
+
+
+def _fit(shape: Shape, kinds: Mapping[Hardware, int]) -> Fit:
+    share = _share(shape)
+    lacks, rooms, suitable = [], [], []
+    for kind, number in kinds.items():
+        if lack := _lack(shape, share, kind):
+            lacks.append(lack)
+        else:
+            suitable.append(kind)
+            rooms.append((_room(shape, kind), number))
+    if not rooms:
+        return Fit(max(lacks, default=Lack(NODES, 0, shape.nodes)))
+    available = sum(number for _, number in rooms)
+    if available < shape.nodes:
+        return Fit(Lack(NODES, available, shape.nodes), 0, tuple(suitable))
+    needed = shape.nodes
+    for index, (tres, total) in enumerate(share.totals):
+        used, held = _fill(sorted(((room[index], n) for room, n in rooms), reverse=True), total, shape.max_nodes)
+        if held < total:
+            return Fit(Lack(TOTAL, held, total, tres), 0, tuple(suitable))
+        needed = max(needed, used)
+    return Fit(None, needed, tuple(suitable))
+
+
+def _fill(rooms: list[tuple[int, int]], total: int, max_nodes: int) -> tuple[int, int]:
+    """Takes the roomiest nodes first. Gives how many it took, and what they hold."""
+    used = held = 0
+    for room, number in rooms:
+        if held < total and room:
+            taken = min(number, math.ceil((total - held) / room), max_nodes - used if max_nodes else number)
+            used, held = used + taken, held + taken * room
+    return used, held
+
+
+@lru_cache(maxsize=65536)
+def _share(shape: Shape) -> _Share:
+    alone = shape.max_nodes == 1
+    # With --ntasks, --ntasks-per-node is only a maximum.
+    exact = shape.tasks_per_node and shape.tasks == shape.tasks_per_node * shape.nodes
+    tasks = shape.tasks if alone else shape.tasks_per_node if exact else 1
+    one = shape._replace(tasks=tasks, gres=tuple(a._replace(number=1) if a.per == "job" and not alone else a for a in shape.gres))
+    tres = one.tres(1)
+    totals = (("task", shape.tasks), *((ask.tres, ask.number) for ask in shape.gres if ask.per == "job"))
+    return _Share(tuple((ask, one.total(ask, 1)) for ask in one.gres), tres["cpu"], tres["mem"], totals)
+
+
+def _lack(shape: Shape, share: _Share, kind: Hardware) -> Lack | None:
+    if shape.features and not features.satisfied(shape.features, kind.features):
+        return Lack(FEATURE, 0, 1)
+    for ask, need in share.gres:
+        have = _gres_count(kind.gres, ask.name, ask.type)
+        if have < need:
+            offered = any(item.name == ask.name and ask.type in (None, item.type) for item in kind.gres)
+            return Lack(GRES if offered else GRES_TYPE, have, need, ask.tres)
+    if kind.cpus < share.cpus:
+        return Lack(CPUS, kind.cpus, share.cpus, "cpu")
+    if kind.memory < share.memory:
+        return Lack(MEMORY, kind.memory, share.memory, "mem")
+    if not kind.whole and (shape.exclusive or (shape.memory_per == "node" and not shape.memory)):
+        return Lack(NODES, 0, shape.nodes)
+    return None
+
+
+def _room(shape: Shape, kind: Hardware) -> tuple[int, ...]:
+    """How much of each of the job's totals one such node can hold."""
+    cpus = min(kind.cpus, kind.memory // shape.memory) if shape.memory_per == "cpu" and shape.memory else kind.cpus
+    tasks = min(cpus // (shape.cpus_per_task or 1), shape.tasks_per_node or cpus)
+    per_job = []
+    for ask in shape.gres:
+        usable = kind.has(ask.name, ask.type)
+        if ask.name == "gpu" and shape.cpus_per_gpu:
+            usable = min(usable, cpus // shape.cpus_per_gpu)
+        if ask.name == "gpu" and shape.memory_per == "gpu":
+            usable = min(usable, kind.memory // shape.memory)
+        if ask.per == "task":
+            tasks = min(tasks, usable // ask.number)
+        elif ask.per == "job":
+            per_job.append(usable)
+    return (tasks, *per_job)
+
+
+@lru_cache(maxsize=65536)
+def _gres_count(gres: tuple[Gres, ...], name: str, kind: str | None) -> int:
+    return sum(item.count for item in gres if item.name == name and kind in (None, item.type))
+
+
+@lru_cache(maxsize=65536)
+def _gres_left(gres: tuple[Gres, ...], taken: tuple[Gres, ...]) -> tuple[Gres, ...]:
+    left = list(gres)
+    for used in taken:
+        owed = used.count
+        for index, item in enumerate(left):
+            if item.name == used.name and used.type in (None, item.type):
+                part = min(owed, item.count)
+                left[index], owed = item._replace(count=item.count - part), owed - part
+    return tuple(left)
