@@ -12,7 +12,6 @@ NEWEST: Version = (26, 5, 99)
 # Each capability, and the first release that has it.
 CAPABILITIES: dict[str, Version] = {
     "account_lists_inherit": (23, 2),
-    "association_comment": (23, 2),
     "includes_beside_slurm_conf": (23, 2),
     "gpu_reservations": (23, 11),
     "gres_requests_take_a_slash": (23, 11),
@@ -21,6 +20,9 @@ CAPABILITIES: dict[str, Version] = {
     "reconfigure_restarts": (23, 11),
     "gpu_reservations_work": (25, 5, 3),
     "gpu_reservations_survive_new_nodes": (26, 5),
+    # From the first of these to the second, an association marked as default can go only with all of its user's.
+    "keeps_default_associations": (23, 11),
+    "splits_default_account": (25, 11),
     "load_qos": (26, 5),
 }
 

@@ -105,13 +105,15 @@ class Phase(IntEnum):
     CREATE_QOS = 20
     SET_QOS = 25
     ACCOUNTS = 30
+    ACCOUNT_DETAILS = 35  # what needs the associations to exist
     FILES = 40
     RECONFIGURE = 50
     LATE_LIMITS = 60  # limits that need the new config
     RESERVATIONS = 70
     JOBS = 75  # repair queued jobs
     FINISH = 80  # resume nodes
-    DELETE_ACCOUNTS = 90
+    DELETE_ASSOCIATIONS = 90
+    DELETE_ACCOUNTS = 92
     DELETE_QOS = 95
 
 

@@ -101,10 +101,10 @@ def desired_objects(
             continue
         covering = own + [entry for pattern, entry in patterns.items() if fnmatchcase(name, pattern)]
         if covering:
-            yield name, covering, _satisfy_all(table, name, covering, existing.get(name))
+            yield name, covering, satisfy_all(table, name, covering, existing.get(name))
 
 
-def _satisfy_all(table: Table, name: str, covering: list[Declared], record: Record | None) -> Record:
+def satisfy_all(table: Table, name: str, covering: list[Declared], record: Record | None) -> Record:
     for entry in covering:
         record = resolve(table, entry.wants, record)
     final = record or Record()
