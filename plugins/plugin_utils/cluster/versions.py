@@ -12,6 +12,8 @@ NEWEST: Version = (26, 5, 99)
 # Each capability, and the first release that has it.
 CAPABILITIES: dict[str, Version] = {
     "account_lists_inherit": (23, 2),
+    "association_comment": (23, 2),
+    "reservation_comment": (23, 2),
     "includes_beside_slurm_conf": (23, 2),
     "gpu_reservations": (23, 11),
     "gres_requests_take_a_slash": (23, 11),
@@ -23,6 +25,7 @@ CAPABILITIES: dict[str, Version] = {
     # From the first of these to the second, an association marked as default can go only with all of its user's.
     "keeps_default_associations": (23, 11),
     "splits_default_account": (25, 11),
+    "gpu_reservations_need_room": (26, 5),
     "load_qos": (26, 5),
 }
 
