@@ -15,6 +15,7 @@ from .snapshot import Snapshot, UnavailableError
 
 _NUMBER = (int, float)
 _TOP = {"taken_at": _NUMBER, "conf": str, "files": dict, "unreadable": dict, "host": dict, "reads": dict}
+_OPTIONAL = {"offline": bool, "client_fault": str, "journal": dict, "copies": dict}
 _HOST = {"name": str, "uid": int, "user": str, "utc_offset": int}
 _READ = {"argv": list, "at": _NUMBER, "rc": int, "out": str, "err": str}
 _PARTS = ("conf", "copies", "partitions", "nodes", "jobs", "qos", "associations", "reservations")
@@ -55,6 +56,7 @@ def _faults(data: Json) -> Iterator[str]:
     if not 0 <= data["taken_at"] < _YEAR_9000:
         yield "taken_at isn't a time"
     yield from _misfits(data["files"], dict.fromkeys(data["files"], str), "files.")
+    yield from _misfits(data, {name: kind for name, kind in _OPTIONAL.items() if data.get(name) is not None}, "")
     if not data.get("offline"):
         yield from _misfits(data["host"], _HOST, "host.")
     for name, read in data["reads"].items():

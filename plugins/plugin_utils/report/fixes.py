@@ -116,8 +116,9 @@ def _lines(name: str, node: _Setting | Json, indent: str, explained: set[str]) -
         findings = [finding for finding in node.findings if finding.rule == rule]
         about = f"{rule}, {some((finding.subject for finding in findings), 3)}"
         risk = f" Risky: {findings[0].caution}" if findings[0].caution and not node.on else ""
-        yield from _comment(about if about in explained else f"{about}: {findings[0].message}{risk}", indent)
-        explained.add(about)
+        reason = f"{about}: {findings[0].message}{risk}"
+        yield from _comment(f"{about}: as above." if reason in explained else reason, indent)
+        explained.add(reason)
     yield f"{start} {_yaml(node.value)}"
 
 

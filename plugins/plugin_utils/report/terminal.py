@@ -104,7 +104,7 @@ def _plan(page: _Page, report: Json, drift: list[Json]) -> Iterator[str]:
     if drift:
         yield page.line(f"ERROR policy-drift  {views.drift_headline(drift)}", "error")
     if report["changes"]:
-        yield f"Plan {report['plan']}" if report["plan"] else "Plan"
+        yield page.line(f"Plan {report['plan'] or ''}".strip())
     places = {finding["subject"]: views.place(finding) for finding in drift}
     groups = views.change_groups(report["changes"], page.most(20))
     shown = page.first(groups, 20)
@@ -144,7 +144,7 @@ def _ceilings(page: _Page, report: Json) -> Iterator[str]:
     if groups:
         yield "Most GPUs that one user can hold"
     for group in page.first(groups, 4):
-        users = some((ceiling["user"] for ceiling in group), page.most(5))
+        users = some(views.user_names(group), page.most(5))
         yield from page.prose(f"{views.ceiling_label(group[0])}: {users}", 2, 4)
         lines = views.how_lines(group[0])
         yield from (page.line(f"      {line}") for line in page.first(lines, 4))

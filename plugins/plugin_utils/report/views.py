@@ -151,18 +151,23 @@ def diff_lines(diff: Json) -> list[str]:
 
 
 def how_lines(ceiling: Json) -> list[str]:
-    lines: list[str] = ceiling["how"].split("\n")
-    return lines
+    return [line for line in (*ceiling["how"].split("\n"), ceiling.get("caveat")) if line]
 
 
 def ceiling_groups(report: Json) -> list[list[Json]]:
     """Users with the same rights, the highest ceiling first."""
-    groups = grouped(report["gpu_ceilings"], lambda ceiling: (ceiling["gpus"], ceiling["how"]))
+    groups = grouped(report["gpu_ceilings"], lambda ceiling: (ceiling_label(ceiling), *how_lines(ceiling)))
     return sorted(groups, key=lambda group: (group[0]["gpus"] is not None, -(group[0]["gpus"] or 0), -len(group)))
 
 
 def ceiling_label(ceiling: Json) -> str:
-    return "uncapped" if ceiling["gpus"] is None else count(ceiling["gpus"], "GPU")
+    if ceiling["gpus"] is None:
+        return "uncapped"
+    return "at least " * (not ceiling.get("exact", True)) + count(ceiling["gpus"], "GPU")
+
+
+def user_names(group: list[Json]) -> list[str]:
+    return ["anyone with a login" if ceiling["user"] == "*" else ceiling["user"] for ceiling in group]
 
 
 def job_groups(report: Json) -> list[list[Json]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ...module_utils.errors import SlurmwardError
+from ..ceilings.report import ceiling_notes, gpu_ceilings
 from ..cluster.model import Cluster
 from ..cluster.qos import LIMITS
 from ..cluster.settings import CONFIG
@@ -45,6 +46,7 @@ def run(session: Session) -> Report:
     located = list(with_policy_lines(policy, findings))
     report.findings = apply_waivers(policy, cluster, located, complete=not only and not cluster.offline)
     report.extra = {"offline": cluster.offline, "policies": session.option("policy")}
+    _add_ceilings(report, cluster)
     if session.option("report_dir"):
         _add_for_files(report, cluster)
     session.save_snapshot(cluster)
@@ -55,6 +57,15 @@ def run(session: Session) -> Report:
         report.fault, report.summary = f"{away}.", f"{away}. {report.summary}"
         report.failed = session.option("fail_on") != "never"
     return report
+
+
+def _add_ceilings(report: Report, cluster: Cluster) -> None:
+    try:
+        report.gpu_ceilings = gpu_ceilings(cluster)
+        report.notes += ceiling_notes(cluster)
+    except UnavailableError as error:
+        if not cluster.offline:
+            report.notes.append(f"GPU ceilings are unknown: {error}.")
 
 
 def _add_for_files(report: Report, cluster: Cluster) -> None:

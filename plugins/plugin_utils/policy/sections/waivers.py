@@ -12,7 +12,7 @@ from ...cluster.fields import Field, Table
 from ...cluster.values import Text, ValueType
 from ...rules import rule_ids
 from ..document import Key, Node, Pairs
-from ..objects import parse_record
+from ..objects import parse_record, split_fields
 
 
 class _Date(ValueType):
@@ -64,7 +64,7 @@ def _waiver(key: Key, node: Node) -> Waiver:
         raise key.unknown("rule", rule_ids(), rule)
     if rule == "waiver-expired":
         raise key.error("waiver-expired can't be waived: renew or remove the waiver that it names")
-    subject, reason = (" ".join(record.text(name).split()) for name in ("subject", "reason"))
-    if not subject or not reason:
-        raise key.error(f"the {'reason' if subject else 'subject'} is empty")
-    return Waiver(key, rule, subject, reason, date.fromisoformat(record.text("until")))
+    if not split_fields(WAIVER, key, node).get("subject", (key, "*"))[1]:
+        raise key.error('the subject is empty; "*" waives every subject')
+    subject = " ".join(record.text("subject").split())
+    return Waiver(key, rule, subject, record.text("reason"), date.fromisoformat(record.text("until")))
