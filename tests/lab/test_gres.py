@@ -20,6 +20,8 @@ def types(lab):
 
 
 def states(lab):
+    """A resumed node counts as not responding until it has been pinged."""
+    lab.wait_for(lambda: "NOT_RESPONDING" not in lab.run("scontrol", "show", "node"))
     return [node(lab, name, "State") for name in ("g01", "g02")]
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import zip_longest
 
 from ..cluster.conf import Location, SlurmConf
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
+from ._unchecked import unchecked
 from .model import Finding, Rule, Severity
 
 
@@ -20,9 +20,10 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     for (message, location, severity), hosts in groups.items():
         fix = "Give the host the controller's files, and reconfigure."
         yield RULE.finding(f"host {compress(hosts)}", message, fix, at=location, severity=severity)
-    if unseen := cluster.snapshot.data.get("copies", {}).keys() - cluster.copies.keys():
-        finding = RULE.finding(f"host {compress(unseen)}", "Not checked: its files couldn't be read.", severity="note")
-        yield replace(finding, status="unchecked")
+    answers = cluster.snapshot.data.get("copies", {}).items()
+    # A configless host has no files of its own.
+    if unseen := [host for host, answer in answers if "unreachable" in answer]:
+        yield unchecked(RULE, f"host {compress(unseen)}", "its files couldn't be read")
 
 
 def _difference(ours: SlurmConf, theirs: SlurmConf) -> tuple[str, Location, Severity] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..cluster.conf import Setting
+from ..cluster.conf import Setting, known_key
 from ..cluster.model import Cluster
 from .model import Finding, Rule
 
@@ -13,7 +13,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     for settings in cluster.disk.repeated.values():
         *losers, winner = settings
         places = ", ".join(str(setting.location) for setting in losers[:5])
-        yield _finding(f"config {winner.key}", settings, f"{winner.key} is also set at {places}")
+        yield _finding(f"config {known_key(winner.key)}", settings, f"{winner.key} is also set at {places}")
     for kind, key in (("node", "nodename"), ("partition", "partitionname")):
         for record in cluster.disk.records(key):
             for settings in record.repeated():

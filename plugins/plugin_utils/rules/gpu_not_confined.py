@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..cluster.conf import Location, SlurmConf
 from ..cluster.gres.hardware import node_subject, own_files
 from ..cluster.hosts import is_configless
 from ..cluster.model import Cluster
+from ._unchecked import unchecked
 from .model import Finding, Rule
 
 _HARM = "so a job can use every GPU of its node, whatever it was given and whatever the caps say."
@@ -32,8 +32,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     faults: dict[tuple[str, Location], list[str]] = {}
     for files, readers in by_files.items():
         if files is conf and not conf.source("cgroup.conf").files and not is_configless(cluster):
-            unseen = RULE.finding(node_subject(readers), "Not checked: its cgroup.conf wasn't seen.", severity="note")
-            yield replace(unseen, status="unchecked")
+            yield unchecked(RULE, node_subject(readers), "its cgroup.conf wasn't seen")
         elif fault := _fault(files):
             faults.setdefault(fault, []).extend(readers)
     for (cause, location), readers in faults.items():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from ..cluster.conf import Location, Problem
 from ..cluster.gres.diagnosis import Diagnosis
@@ -12,6 +11,7 @@ from ..cluster.gres.hardware import gpu_types, node_subject
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.snapshot import UnavailableError
+from ._unchecked import unchecked
 from .model import Finding, Rule, Severity
 
 
@@ -26,11 +26,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         try:
             yield from part(cluster)
         except UnavailableError as error:
-            yield _unchecked(f"cluster {cluster.name}", f"{what}: {error}")
-
-
-def _unchecked(subject: str, what: str) -> Finding:
-    return replace(RULE.finding(subject, f"Not checked, {what}.", severity="note"), status="unchecked")
+            yield unchecked(RULE, f"cluster {cluster.name}", f"{what}, as {error}")
 
 
 def _syntax(cluster: Cluster) -> Iterator[Finding]:
@@ -60,7 +56,7 @@ def _nodes(cluster: Cluster) -> Iterator[Finding]:
         yield RULE.finding(node_subject(names), f"{cause}.", fix, at=location, severity="error" if fatal else "warning")
     if cluster.offline and (with_gpus := [name for name, node in cluster.nodes.items() if node.gpus()]):
         what = "what the nodes registered" if conf.gres.exists else "their gres.conf, which isn't beside slurm.conf"
-        yield _unchecked(node_subject(with_gpus), f"{what}: this audit is offline")
+        yield unchecked(RULE, node_subject(with_gpus), f"{what}, as this audit is offline")
 
 
 def _named_in_settings(cluster: Cluster) -> Iterator[Finding]:

@@ -156,6 +156,13 @@ class SlurmConf:
         nodes_complete = not self._source.faults and not self._nodes[1]
         return problems + (self._reference_problems() if nodes_complete else [])
 
+    @property
+    def cautions(self) -> list[Problem]:
+        """Slurm reads on past such a name into what earlier lines left in its buffer, and usually fails."""
+        message = "Include's file name isn't followed by a newline or a space, which Slurm often fails to read"
+        includes = (line for line in self.lines if line.key == "include" and line.is_include)
+        return [Problem("include", message, location_of(line)) for line in includes if line.rest == len(line.text)]
+
     def _reference_problems(self) -> list[Problem]:
         hostlists = HostlistBudget()
         for entry in (*self.node_sets.values(), *self.partitions.values()):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..conf import Gres, GresLine
+from ..conf import Entry, Gres, GresConf, GresLine, parse_gres
 from .hardware import Counts, counts, show_counts
 
 _DRAINS = "so Slurm drains the node when slurmd next reads the files"
@@ -19,7 +19,25 @@ class Disagreement(NamedTuple):
     line: GresLine | None = None  # the line to look at, if not the node's own in slurm.conf
 
 
-def disagreements(defined: Sequence[Gres], lines: Sequence[GresLine], *, autodetect: bool) -> Iterator[Disagreement]:
+class Agreement:
+    """Remembers the hardware that it found in order: a large cluster has many nodes, and few kinds of them."""
+
+    def __init__(self) -> None:
+        self._in_order: set[tuple[object, ...]] = set()
+
+    def faults(self, entry: Entry, gres: GresConf) -> list[Disagreement]:
+        text, lines = entry.value("Gres"), gres.lines_for(entry.name)
+        autodetect = gres.autodetect(entry.name) is not None
+        hardware = (text, autodetect, *((line[:4], line.line.key) for line in lines))
+        if hardware in self._in_order or gres.is_broken:  # a broken file is reported by its line
+            return []
+        found = list(_disagreements(parse_gres(text), lines, autodetect=autodetect))
+        if not found:
+            self._in_order.add(hardware)
+        return found
+
+
+def _disagreements(defined: Sequence[Gres], lines: Sequence[GresLine], *, autodetect: bool) -> Iterator[Disagreement]:
     fatal = [*_mixed_in_slurm_conf(defined), *_inconsistent_lines(lines)]
     if fatal:
         yield from fatal

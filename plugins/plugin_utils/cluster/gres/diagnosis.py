@@ -8,7 +8,7 @@ from ..conf import Entry, SlurmConf, parse_gres
 from ..hosts import is_configless, is_running
 from ..model import Cluster
 from ..nodes import Node
-from .agreement import Disagreement, disagreements
+from .agreement import Agreement, Disagreement
 from .hardware import counts, own_files, show_counts
 
 _RESUME = "Then run `scontrol reconfigure`, and resume the node: Slurm leaves it drained."
@@ -17,6 +17,7 @@ _RESUME = "Then run `scontrol reconfigure`, and resume the node: Slurm leaves it
 class Diagnosis:
     def __init__(self, cluster: Cluster) -> None:
         self._conf, self._own = cluster.conf, cluster.derive(own_files)
+        self._agreement = Agreement()
         self._live = {} if cluster.offline else cluster.nodes
         self._gres_types = set((self._conf.value("GresTypes") or "").split(","))
         self._central = is_configless(cluster) or (cluster.offline and self._conf.gres.exists)
@@ -45,11 +46,9 @@ class Diagnosis:
                 cause = f"Its own slurm.conf has {show_counts(theirs)}, and the controller's {show_counts(ours)}"
                 return [Disagreement(True, cause, "Give the node the controller's slurm.conf.")]
         gres = (own or self._conf).gres
-        lines, autodetect = gres.lines_for(entry.name), gres.autodetect(entry.name) is not None
-        # A broken file is reported by its line. With no line at all, the node may have a gres.conf of its own.
-        if gres.is_broken or not (lines or autodetect or own or self._central):
-            return []
-        return list(disagreements(defined, lines, autodetect=autodetect))
+        if own or self._central or gres.lines_for(entry.name) or gres.autodetect(entry.name):
+            return self._agreement.faults(entry, gres)
+        return []  # the node may have a gres.conf of its own
 
     def _in_registration(self, entry: Entry, node: Node) -> Iterator[Disagreement]:
         wanted, registered = counts(parse_gres(entry.value("Gres"))), counts(node.gres)

@@ -1,0 +1,9 @@
+"""For a rule that can judge some of its subjects and not others."""
+
+from __future__ import annotations
+
+from .model import Finding, Rule
+
+
+def unchecked(rule: Rule, subject: str, why: str) -> Finding:
+    return Finding(rule.id, "note", subject, f"Not checked: {why}.", "", "unchecked")
