@@ -93,15 +93,10 @@ def _twin(path: str, conf: SlurmConf, copy: SlurmConf) -> str:
 
 
 def _copied_texts(draft: Draft, copy: SlurmConf) -> dict[str, str]:
-    """The Slurm host's candidate for each file that the copy shares with it."""
+    """The Slurm host's candidates for slurm.conf and its Includes. A host's gres.conf is its own, even if alike."""
     conf = draft.conf
-    ours = _our_versions(draft.cluster)
-    twins = {_twin(path, conf, copy): path for path in conf.files}
-    return {
-        twin: conf.files[path]
-        for twin, path in twins.items()
-        if twin in copy.files and (path in conf.used_files or digest(copy.files[twin]) in ours)
-    }
+    twins = {_twin(path, conf, copy): path for path in conf.used_files}
+    return {twin: conf.files[path] for twin, path in twins.items() if twin in copy.files}
 
 
 def _differing_copies(draft: Draft, subjects: Sequence[str], undoing: bool) -> Iterator[Risk | Hold]:

@@ -16,9 +16,10 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     yield from map(_finding, file_faults(cluster))
     if cluster.offline:
         # Without Slurm's own parser to ask, a key that we don't know may be a typo or a later release's.
-        for problem in (*cluster.conf.problems, *cluster.conf.gres.problems):
-            if problem.kind == "unknown-key":
-                yield RULE.finding(f"file {problem.location}", f"{problem.message}.", _FIX, at=problem.location, severity="warning")
+        doubts = [p for p in (*cluster.conf.problems, *cluster.conf.gres.problems) if p.kind == "unknown-key"]
+        for problem in (*doubts, *cluster.conf.cautions):
+            subject = f"file {problem.location}"
+            yield RULE.finding(subject, f"{problem.message}.", _FIX, at=problem.location, severity="warning")
     yield from map(_finding, qos_faults(cluster))
 
 
