@@ -28,7 +28,7 @@ _LEVEL = Choice(("none", "operator", "administrator"), (("admin", "administrator
 ACCOUNT = Table(
     Field("description", "Description", _STORED_TEXT, "Stored in lower case.", clear=""),
     Field("organization", "Organization", _STORED_TEXT, "Stored in lower case.", clear=""),
-    Field("coordinators", "Coordinators", Words(Name(lower=False)), "Users who manage it and the accounts below it."),
+    Field("coordinators", "Coordinators", Words(Name()), "Users who manage it and the accounts below it."),
 )
 USER = Table(
     Field("default_account", "DefaultAccount", Name(), "The account of a job that names none."),

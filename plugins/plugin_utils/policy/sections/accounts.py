@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import cast
 
 from ...cluster.accounts import ACCOUNT, USER
 from ...cluster.associations import ASSOCIATION, ROOT
 from ...cluster.fields import Field, Table
+from ...cluster.record import Value
 from ...cluster.units import ascii_lower
 from ...cluster.values import Name, Switch, Words
 from ..document import Key, Node, Pairs, entries, make_key
@@ -31,6 +35,33 @@ class Entry(Declared):
     shared: Wants = field(default_factory=dict)  # of the account or the user itself
     members: dict[str, Entry] = field(default_factory=dict)  # an account's users, or a user's partitions
     members_alone: bool = False  # an account has no other users; a user has no plain association
+
+    @cached_property
+    def named(self) -> dict[str, Entry]:
+        return {name: member for name, member in self.members.items() if not is_pattern(name)}
+
+    @cached_property
+    def _patterns(self) -> dict[str, Entry]:
+        return {name: member for name, member in self.members.items() if name not in self.named}
+
+    def about(self, name: str) -> list[Entry]:
+        """The member of this name, and the patterns that match it."""
+        own = [self.named[name]] if name in self.named else []
+        return own + [member for pattern, member in self._patterns.items() if fnmatchcase(name, pattern)]
+
+
+@dataclass(frozen=True)
+class _QosAmendment(Amendment):
+    """As with `sacctmgr set qos+=x`: it edits a list of the association's own, or is stored beside an inherited one."""
+
+    def resolve(self, current: Value) -> Value:
+        words = cast("list[str]", current or [])
+        if all(word[0] in "+-" for word in words):
+            kept = {word for word in words if word[1:] not in self.add | self.remove}
+            return sorted(kept | {f"+{name}" for name in self.add} | {f"-{name}" for name in self.remove})
+        if amended := super().resolve(current):
+            return amended
+        raise self.key.error("this would empty the list, and an empty list inherits the parent's: list what stays")
 
 
 def parse(section: Key, node: Node) -> dict[str, Entry]:
@@ -66,7 +97,7 @@ def _with_user_list(account: Entry, key: Key, node: Node) -> Entry:
     if isinstance(node, str) and node.strip().lower() == "absent":
         raise key.error("for an account with no users, write []")
     want = parse_want(_USER_LIST, key, node)
-    names = [*(want.resolve(None) or ())]  # type: ignore[misc]
+    names = cast("list[str]", want.resolve(None) or [])
     gone = sorted(want.remove) if isinstance(want, Amendment) else []
     keys = {name: make_key(name, key.path, key.line, key.layer) for name in names + gone}
     members = {_name(user): Entry(user, {}, absent=name in gone) for name, user in keys.items()}
@@ -105,6 +136,8 @@ def _partition(key: Key, node: Node) -> Entry:
 
 def _entry(key: Key, items: dict[str, tuple[Key, Node]], table: Table, shared: Table) -> Entry:
     wants = {name: parse_want(table[name], *item) for name, item in items.items()}
+    if isinstance(qos := wants.get("qos"), Amendment):
+        wants["qos"] = _QosAmendment(qos.key, qos.type, qos.add, qos.remove)
     return Entry(key, wants, shared={name: wants.pop(name) for name in shared.fields if name in wants})
 
 

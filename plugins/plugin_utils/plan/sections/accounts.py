@@ -1,0 +1,93 @@
+"""Plans the `accounts` section."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+from ...cluster.access import lineage
+from ...cluster.accounts import users
+from ...cluster.associations import ASSOCIATION, ROOT
+from ...cluster.model import Cluster
+from ...cluster.record import Record
+from ...policy.objects import Declared, satisfy_all
+from ...policy.sections.accounts import Entry
+from ...policy.wants import Want
+from ..accounting.coverage import Covered, covered, spelled
+from ..accounting.people import plan_people
+from ..draft import Draft
+from ..model import Change
+from ..needs import declare_limits
+
+
+def plan(draft: Draft, declared: dict[str, Entry]) -> None:
+    cluster = draft.projected
+    existing = cluster.associations
+    if ROOT not in existing:
+        fix = f"Start slurmctld, which registers it, or run `sacctmgr add cluster {cluster.name}`."
+        draft.refuse("policy accounts", f"slurmdbd doesn't know the cluster {cluster.name}.", fix)
+        return
+    of_users: dict[str, list[Declared]] = {}
+    of_accounts: dict[str, list[Declared]] = {}
+    changed: dict[str, Covered] = {}
+    for item in covered(cluster, declared):
+        name = item.key.name
+        desired = None if item.absent else _desired(draft, item, existing.get(name))
+        if desired != existing.get(name):
+            draft.propose(Change("association", name, existing.get(name), desired))
+            changed[name] = item
+        for entry in item.user_entries if item.key.user else item.entries:
+            if entry.shared and not item.absent:
+                asked = (of_users if item.key.user else of_accounts).setdefault(item.key.user or item.key.account, [])
+                asked.append(Declared(entry.key, entry.shared))
+    _check_tree(draft.projected, changed)
+    plan_people(draft, of_users, of_accounts)
+    draft.final_checks.append(partial(_check_references, draft, changed, of_accounts))
+
+
+def _desired(draft: Draft, item: Covered, current: Record | None) -> Record:
+    if current is None:
+        current = ASSOCIATION.defaults if item.key.user else ASSOCIATION.defaults.with_values({"parent": ROOT})
+    asking: list[Declared] = [entry for entry in item.entries if entry.wants]
+    if not asking:
+        return current
+    desired = satisfy_all(ASSOCIATION, item.key.name, asking, current)
+    for entry in asking:
+        declare_limits(draft, f"association {item.key.name}", ASSOCIATION, entry.wants, desired)
+    return desired
+
+
+def _want(item: Covered, field: str) -> Want | None:
+    return next((entry.wants[field] for entry in item.entries if field in entry.wants), None)
+
+
+def _check_tree(cluster: Cluster, changed: Mapping[str, Covered]) -> None:
+    tree = cluster.associations
+    placed = {name: want for name, item in changed.items() if name in tree and (want := _want(item, "parent"))}
+    for name, want in placed.items():
+        if tree[name].text("parent") not in tree or "/" in tree[name].text("parent"):
+            raise want.key.unknown("account", (other for other in tree if "/" not in other), tree[name].text("parent"))
+    for name, want in placed.items():
+        chain = lineage(cluster, name)
+        if tree[chain[-1]].text("parent") == name:
+            raise want.key.error(f"the accounts would form a loop: {' under '.join([*chain, name])}")
+
+
+def _check_references(draft: Draft, changed: Mapping[str, Covered], of_accounts: Mapping[str, list[Declared]]) -> None:
+    cluster = draft.projected
+    for name, item in changed.items():
+        if name not in cluster.associations:
+            continue
+        record = cluster.associations[name]
+        for field, words in (("qos", record.words("qos")), ("default_qos", record.text("default_qos").split())):
+            for qos in (word.lstrip("+-") for word in words):
+                if qos not in cluster.qos and (want := _want(item, field)):
+                    raise want.key.unknown("QOS", cluster.qos, qos)
+        is_new = name not in draft.cluster.associations
+        if is_new and item.key.partition and item.key.partition not in map(str.lower, cluster.partitions):
+            raise item.entries[0].key.unknown("partition", cluster.partitions)
+    wants = [e.wants["coordinators"] for entries in of_accounts.values() for e in entries if "coordinators" in e.wants]
+    for want in wants:
+        for user in Record(names=want.resolve(None) or []).words("names"):
+            if spelled(cluster, user) not in cluster.derive(users):
+                raise want.key.error(f"{user} can't be a coordinator without being a user of some account")
