@@ -23,7 +23,7 @@ def report_files(report: Json, text: str = "") -> dict[str, str]:
 
 
 def index_row(report: Json) -> Json:
-    shown = ("run", "cluster", "slurm_version", "taken_at", "summary")
+    shown = ("cluster", "slurm_version", "summary")
     return {**views.verdict(report)._asdict(), **{name: report[name] for name in shown}}
 
 

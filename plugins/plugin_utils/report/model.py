@@ -10,9 +10,9 @@ from ..cluster.model import Cluster
 from ..cluster.versions import show_version
 from ..prose import count
 from ..rules.model import Finding
+from .views import SEVERITIES
 
 FORMAT = 1
-_SEVERITIES = ("error", "warning", "note")
 _STATUSES = ("fail", "unchecked", "waived")
 
 
@@ -49,7 +49,7 @@ class Report:
         return cls(run, cluster.name, version, cluster.now, summary, conf=cluster.snapshot.data["conf"])
 
     def data(self) -> Json:
-        findings = sorted(self.findings, key=lambda f: (_STATUSES.index(f.status), _SEVERITIES.index(f.severity)))
+        findings = sorted(self.findings, key=lambda f: (_STATUSES.index(f.status), SEVERITIES.index(f.severity)))
         plain = ("run", "cluster", "slurm_version", "taken_at", "summary", "failed", "changed", "plan")
         lists = ("changes", "diffs", "commands", "gpu_ceilings", "jobs", "notes")
         return {
@@ -62,7 +62,7 @@ class Report:
 
     def tally(self) -> str:
         found: Counter[str] = Counter(f.severity if f.status == "fail" else f.status for f in self.findings)
-        parts = [count(found[name], name) for name in _SEVERITIES if found[name] or name == "error"]
+        parts = [count(found[name], name) for name in SEVERITIES if found[name] or name == "error"]
         return ", ".join(parts + [f"{found[name]} {name}" for name in _STATUSES[1:] if found[name]]) + "."
 
     def mark(self, old: str, new: str) -> None:

@@ -92,7 +92,7 @@ def _findings(page: _Page, group: list[Json]) -> Iterator[list[str]]:
     for finding in shown:
         where = f"  ({views.place(finding)})" if finding["file"] else ""
         title = f"{finding['severity'].upper()} {finding['rule']}  {finding['subject']}{where}"
-        fix = page.prose(f"Fix: {finding['fix']}", 2, 5) if finding["fix"] else ()
+        fix = page.prose(f"Fix: {views.fix_of(finding)}", 2, 5) if finding["fix"] else ()
         yield [page.line(title, finding["severity"]), *page.prose(finding["message"], 2), *fix]
     if rest := group[len(shown) :]:
         severity = rest[0]["severity"]

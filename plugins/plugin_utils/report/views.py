@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ...module_utils.wire import Json
 from ..prose import count, some
-from ..rules.model import flow
+from ..rules.model import flow, policy_lines
 
 # Control and direction characters, the stand-ins for bytes that aren't UTF-8, and what XML can't hold.
 _UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+SEVERITIES = ("error", "warning", "note")
+_URGENT = {
+    rule: rank
+    for rank, rule in enumerate(
+        ("restart-would-fail", "gpu-reservation-crash", "gpu-reservation-broken", "gres-mismatch", "caps-not-enforced")
+    )
+}
 _JOB_VERDICTS = ("never", "needs_admin", "unknown", "held", "waits")
 
 
@@ -70,7 +78,17 @@ def split_drift(report: Json) -> tuple[list[Json], list[Json]]:
 
 
 def by_rule(findings: Iterable[Json]) -> list[list[Json]]:
-    return grouped(findings, lambda finding: (finding["rule"], finding["severity"]))
+    """The worst first: by severity, and then what can stop the cluster or its jobs."""
+    groups = grouped(findings, lambda finding: (finding["rule"], finding["severity"]))
+    return sorted(groups, key=lambda g: (SEVERITIES.index(g[0]["severity"]), _URGENT.get(g[0]["rule"], len(_URGENT))))
+
+
+def fix_of(finding: Json) -> str:
+    """A fix that is just policy lines says so, and marks them as code."""
+    lines = policy_lines(finding["policy"] or {})
+    if lines and finding["fix"] == "; ".join(lines):
+        return "In the policy, set " + ", ".join(f"`{line}`" for line in lines)
+    return str(finding["fix"])
 
 
 def drift_headline(drift: list[Json]) -> str:
@@ -120,10 +138,19 @@ def change_groups(changes: list[Json], most: int) -> list[list[Json]]:
     """One change a group if `most` groups hold them all. Otherwise like changes share one, and trouble comes first."""
     if len(changes) <= most:
         return [[change] for change in changes]
-    groups = grouped(
-        changes, lambda c: (c["subject"].partition(" ")[0], sign(c), c["status"], c["note"], c["fix"], *details(c))
-    )
-    return sorted(groups, key=lambda g: (g[0]["status"] not in ("refused", "waiting"), sign(g[0]) != "-", -len(g)))
+    groups = grouped(changes, lambda c: (_kind(c), sign(c), c["status"], c["note"], c["fix"], *details(c)))
+    rows = Counter(_kind(group[0]) for group in groups)
+
+    def rank(group: list[Json]) -> tuple[bool, bool, int, int]:
+        """One edit to slurm.conf mustn't drown in a thousand rows of associations."""
+        first = group[0]
+        return first["status"] not in ("refused", "waiting"), sign(first) != "-", rows[_kind(first)], -len(group)
+
+    return sorted(groups, key=rank)
+
+
+def _kind(change: Json) -> str:
+    return str(change["subject"]).partition(" ")[0]
 
 
 def subjects(group: list[Json], most: int = 3) -> str:
