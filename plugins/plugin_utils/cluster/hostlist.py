@@ -138,5 +138,9 @@ def _fold(prefix: str, numbers: list[str]) -> str:
         return prefix + numbers[0]
     from ClusterShell.RangeSet import RangeSet
 
-    chunks = (numbers[start : start + MAX_RANGE] for start in range(0, len(numbers), MAX_RANGE))
-    return f"{prefix}[{','.join(str(RangeSet(set(chunk))) for chunk in chunks)}]"
+    folded = []
+    for start in range(0, len(numbers), MAX_RANGE):
+        ranges = RangeSet()
+        ranges.update(numbers[start : start + MAX_RANGE])  # the constructor would parse each number, slowly
+        folded.append(str(ranges))
+    return f"{prefix}[{','.join(folded)}]"

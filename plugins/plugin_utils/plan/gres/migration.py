@@ -11,6 +11,7 @@ from ...cluster.hostlist import compress, expand
 from ...cluster.model import Cluster
 from ..draft import Draft
 from ..journal import is_open
+from ..kind import kind_of
 from ..model import Hold
 from .carrying import carry_limits, repair_jobs
 from .changes import drain, last_type_changes, resume, retyping_of, type_change
@@ -33,8 +34,9 @@ class Batch(NamedTuple):
 
 def migrate(draft: Draft, due: Sequence[Due], batch_size: int | None) -> None:
     cluster = draft.cluster
-    draft.waived += [type_change([d.node], d.retyping, d.item) for d in due if draft.is_waived(d.item)]
-    due = [item for item in due if not draft.is_waived(item.item)]
+    waived = set(filter(draft.is_waived, {item.item for item in due}))
+    draft.waived += [type_change(names, how, item) for (item, how), names in _groups(due).items() if item in waived]
+    due = [item for item in due if item.item not in waived]
     if cluster.offline:
         _propose(draft, due)
         return
@@ -89,9 +91,12 @@ def _less_manual(draft: Draft, due: Sequence[Due]) -> list[Due]:
     return [item for item in due if item not in held]
 
 
-def _propose(draft: Draft, due: Iterable[Due]) -> None:
+def _propose(draft: Draft, due: Sequence[Due]) -> None:
+    """Each edit reads the files again, so nodes that change alike share one, whichever items declare them."""
+    for (_, retyping), names in _groups(item._replace(item="") for item in due).items():
+        draft.set_conf(kind_of("gres").edit(draft.conf, type_change(names, retyping, "")))
     for (item, retyping), names in _groups(due).items():
-        draft.propose(type_change(names, retyping, item))
+        draft.add(type_change(names, retyping, item))
 
 
 def _hold(draft: Draft, due: Sequence[Due], to_drain: set[str]) -> None:
