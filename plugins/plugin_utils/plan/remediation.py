@@ -9,6 +9,7 @@ from importlib import import_module
 from ..cluster.conf import EditError
 from ..cluster.model import Cluster
 from ..cluster.snapshot import UnavailableError
+from ..policy.document import PolicyError
 from ..policy.model import Policy
 from .delivery import propose_catching_up
 from .draft import Draft
@@ -46,6 +47,12 @@ def _attempt(draft: Draft, subject: str, work: Callable[[], None]) -> None:
     except UnavailableError as error:
         hold = Hold(subject, "unchecked", f"Not checked: {error}.")
         draft.holds += [hold] * (hold not in draft.holds)
+    except PolicyError:
+        # A file that can't be read hides nodes and partitions, and the policy isn't to blame for naming them.
+        faults = [p for p in draft.cluster.conf.problems if p.kind != "unknown-key"] if draft.cluster.offline else []
+        if not faults:
+            raise
+        draft.holds.append(Hold(subject, "unchecked", f"Not checked: {faults[0].location}: {faults[0].message}."))
     except EditError as error:
         draft.refuse(subject, f"The config files can't be edited for this: {error}.", "Make the edit by hand.")
 
