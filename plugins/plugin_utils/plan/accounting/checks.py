@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ....module_utils.wire import select
 from ...cluster.access import allowed_qos, lineage
-from ...cluster.accounts import keys, marked_default, memberships, shared_with, users
+from ...cluster.accounts import keys, memberships, shared_with, users
 from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, ROOT, USERS, association_key, association_read
 from ...cluster.model import Cluster
 from ...cluster.qos import USAGE_LIMITS
@@ -17,7 +17,7 @@ from ..model import Precondition, Risk
 from ..sacctmgr import naming
 from ..transition import Transition
 from .qos_lists import FIELDS
-from .uses import jobs_by_association, qos_elsewhere, references
+from .uses import is_held_as_default, jobs_by_association, qos_elsewhere, references
 
 _JOB_ACCOUNTS = Read("job_accounts", ("squeue", "--all", "--noheader", "--format=%a/%u"))
 _FEW = 100  # accounts, which are quicker to read by name
@@ -100,12 +100,11 @@ def _people(transition: Transition, doomed: set[str]) -> Iterator[Risk]:
             yield Risk(None, [change.subject], f"The {change.subject} still has associations on the cluster {where}.")
         elif change.subject == f"user {ROOT}" and "admin_level" in change.fields:
             yield Risk(None, [change.subject], "Slurm treats root as an administrator, whatever the database says.")
-    strict = before.can("keeps_default_associations") and not before.can("splits_default_account")
     for key in map(association_key, sorted(doomed)):
         record = after.derive(users).get(key.user)
         if key.user not in member_of or not record or record.text("default_account") != key.account:
             continue
-        if key.account not in member_of[key.user] or (strict and key in before.derive(marked_default)):
+        if key.account not in member_of[key.user] or is_held_as_default(before, key):
             message = f"Slurm won't delete {key.name} while {key.account} is the default account of {key.user}."
             yield Risk(None, [f"association {key.name}"], f"{message} Give them another default account first.")
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from ...cluster.access import association_for
-from ...cluster.accounts import keys, other_clusters
-from ...cluster.associations import association_key
+from ...cluster.accounts import keys, marked_default, other_clusters
+from ...cluster.associations import AssociationKey, association_key
 from ...cluster.model import Cluster
 from ...cluster.partitions import parse_partitions
 from ...cluster.snapshot import Read
@@ -24,6 +24,12 @@ def jobs_by_association(cluster: Cluster) -> dict[str, list[str]]:
         for name in filter(None, names | {job.account}):
             found.setdefault(name, []).append(job.id)
     return found
+
+
+def is_held_as_default(cluster: Cluster, key: AssociationKey) -> bool:
+    """Whether slurmdbd refuses to delete it, even though the user stays in the account by another association."""
+    strict = cluster.can("keeps_default_associations") and not cluster.can("splits_default_account")
+    return strict and key in cluster.derive(marked_default)
 
 
 def references(cluster: Cluster, doomed: Collection[str]) -> Iterator[tuple[str, str]]:

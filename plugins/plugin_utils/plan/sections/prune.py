@@ -17,7 +17,7 @@ from ...prose import count
 from ...rules.policy_unmanaged import RULE
 from ..accounting.coverage import covered
 from ..accounting.people import plan_people
-from ..accounting.uses import jobs_by_association, qos_elsewhere, references
+from ..accounting.uses import is_held_as_default, jobs_by_association, qos_elsewhere, references
 from ..draft import Draft
 from ..guards.deletion import qos_users
 from ..model import Change
@@ -114,9 +114,8 @@ def _associations(draft: Draft, of_accounts: Pruning | None, of_users: Pruning |
             spared.append(name)
         else:
             found[name] = pruning
-    for name in (above for name in spared for above in lineage(cluster, name)):
-        found.pop(name, None)
-    _settle_associations(draft, found)
+    holding = {above for name in spared for above in lineage(cluster, name)}
+    _settle_associations(draft, {name: pruning for name, pruning in found.items() if name not in holding})
 
 
 def _settle_associations(draft: Draft, found: Mapping[str, Pruning]) -> None:
@@ -124,10 +123,13 @@ def _settle_associations(draft: Draft, found: Mapping[str, Pruning]) -> None:
     doomed = {name for name, pruning in found.items() if pruning.remove}
     jobs = {name: len(ids) for name, ids in draft.cluster.derive(jobs_by_association).items()} if doomed else {}
     needs = {name: f"{holder} names it" for name, holder in references(cluster, doomed)} if doomed else {}
+    staying = {key[:2] for name, key in cluster.derive(keys).items() if name not in doomed or name in jobs}
     for name in doomed:
         key = cluster.derive(keys)[name]
         if not all(is_nameable(part) for part in key if part):
             needs[name] = "sacctmgr can't be given its name"
+        elif key[:2] in staying and is_held_as_default(draft.cluster, key):
+            needs[name] = "this Slurm keeps the associations of a user's default account"
         elif key.user and key.account in needs:
             needs[name] = f"its account stays, as {needs[key.account]}"
     for name in cluster.associations if doomed else ():
