@@ -75,6 +75,7 @@ class EngineAction(ActionBase):
             self.call_host,
             check_mode=bool(self._task.check_mode),
             say=Display().display,
+            claim=lambda path: self.exchange.claim(path, self.host) == self.host,
             copies={str(host): self._copy(host, checked.get("staged")) for host in groups.get(CONFIG_HOSTS, ())},
             other_clusters=len(groups.get(CONTROLLERS, ())) > 1,
             must_name_cluster=bool(checked.get("staged")) and not groups.get(CONTROLLERS) and self._is_local(),

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from ..module_utils.wire import digest
 
 
 class Exchange:
@@ -26,6 +30,14 @@ class Exchange:
         message = self.get(topic, host)
         self._path(topic, host).unlink(missing_ok=True)
         return message
+
+    def claim(self, path: Path, host: str) -> str:
+        """The host that was first in this run to claim a file of the control node."""
+        self.folder.mkdir(exist_ok=True)
+        link = self._path("claim", digest(str(path.resolve())))
+        with suppress(FileExistsError):
+            link.symlink_to(host)
+        return os.readlink(link)
 
     def _path(self, topic: str, host: str) -> Path:
         return self.folder / f"{topic}-{quote(host, safe='')}"

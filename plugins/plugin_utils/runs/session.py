@@ -34,6 +34,7 @@ class Session:
     call_host: Callable[[Json], Json]
     check_mode: bool = False
     say: Callable[[str], None] = lambda _: None
+    claim: Callable[[Path], bool] = lambda _: True  # false if another cluster of this run writes that file
     copies: Json = field(default_factory=dict)  # what each of slurm_config_hosts answered
     other_clusters: bool = False  # whether some of those hosts may belong to another cluster
     must_name_cluster: bool = False
@@ -111,6 +112,11 @@ class Session:
         if path := self.option("save_snapshot"):
             is_folder = path.endswith("/") or Path(path).is_dir()
             target = Path(path, f"{quote(cluster.name, safe='')}.snapshot.json") if is_folder else Path(path)
+            if not self.claim(target):
+                raise SlurmwardError(
+                    f"Another cluster saves its snapshot as {target}. "
+                    "Give slurmward_save_snapshot a folder, ending in /, or a path of its own for each host."
+                )
             write_local(target, json.dumps({**cluster.snapshot.data}, indent=1))
 
 
