@@ -73,7 +73,11 @@ def converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json |
         return undo_failed_run(session, failed)
     if resumed:
         report.diffs = resumed["diffs"]
-        report.changes += [entry for entry in resumed["changes"] if entry["subject"].startswith("copy ") and entry["status"] == "planned"]
+        report.changes += [
+            entry
+            for entry in resumed["changes"]
+            if entry["subject"].startswith("copy ") and entry["status"] == "planned"
+        ]
     report.changed = bool(plan.steps or resumed)
     report.mark("planned", "applied")
     return report.conclude("made")
@@ -90,6 +94,10 @@ def _write_patch(session: Session, plan: Plan, report: Report) -> None:
         # A masked line wouldn't match the real file, so it can't serve as context.
         patch += edit.diff(f"a/{name}", f"b/{name}", context=0) if "[hidden-" in text else text
     path = Path(session.option("patch_path") or Path(session.option("report_dir") or ".") / f"{report.cluster}.patch")
+    if not session.claim(path):
+        raise SlurmwardError(
+            f"Another cluster writes its patch to {path}. Give each host its own slurmward_patch_path."
+        )
     write_local(path, patch)
     report.notes.append(
         f"Wrote the edits to {count(len(plan.patch), 'file')} as {path}: apply it in {folder} with patch -p1."
