@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from itertools import count
 
 from .model import Cluster
 from .nodes import Node
@@ -18,6 +19,10 @@ def split_name(reservation: str) -> tuple[str, str]:
     """What a reservation belongs to, and as what: part, stage, swap, or nothing for the plain name."""
     found = _SUFFIX.fullmatch(reservation)
     return (found[1], found[2]) if found else (reservation, "")
+
+
+def free_name(base: str, role: str, taken: Container[str]) -> str:
+    return next(name for number in count(1) if (name := f"{base}.{role}{number}") not in taken)
 
 
 def cap_name(pool: str) -> str:
@@ -63,14 +68,13 @@ def gpus_held(record: Record, node: Node) -> int:
 
 def pooled_gpus(cluster: Cluster) -> dict[str, int]:
     """By node, the GPUs that floating reservations keep for short jobs."""
-    held: dict[tuple[str, str], int] = {}
-    for name, record in floating(cluster).items():
+    held: dict[str, dict[str | None, int]] = {}
+    for record in floating(cluster).values():
         for node in known_nodes(cluster, record.words("nodes")):
-            key = node.name, split_name(name)[0]
-            held[key] = max(held.get(key, 0), gpus_held(record, node))
-    pooled: dict[str, int] = {}
-    for (name, _), gpus in held.items():
-        pooled[name] = min(cluster.nodes[name].gpus(), pooled.get(name, 0) + gpus)
+            # Slurm gives floating reservations the same GPUs, so they add up only across types.
+            by_type, gpu_type = held.setdefault(node.name, {}), reserved_gpus(record)[1]
+            by_type[gpu_type] = max(by_type.get(gpu_type, 0), gpus_held(record, node))
+    pooled = {name: max(by_type.pop(None, 0), sum(by_type.values())) for name, by_type in held.items()}
     return {name: gpus for name, gpus in pooled.items() if gpus}
 
 
@@ -82,3 +86,23 @@ def owned_by_pools(cluster: Cluster) -> set[str]:
     """The subjects, such as `qos short_long`, of what the partition method made."""
     pools = cluster.derive(partition_pools).values()
     return {subject for pool in pools for subject in (f"qos {pool.qos}", f"partition {pool.name}")}
+
+
+def routing_advice(cluster: Cluster, pool: str, long_partition: str, max_time: int) -> tuple[str, str]:
+    """How jobs reach a partition pool, and how to spare users that."""
+    is_default = cluster.partitions[long_partition].get("default")
+    asked = f'(job_desc.partition or "{long_partition}")' if is_default else "job_desc.partition"
+    lua = (
+        f'if {asked} == "{long_partition}" and job_desc.time_limit <= {max_time // 60} '
+        f'then job_desc.partition = "{pool}" end'
+    )
+    return (
+        f"Short jobs reach the pool only by naming it: sbatch -p {pool}.",
+        f"To route them, add this to slurm_job_submit in job_submit.lua: {lua}",
+    )
+
+
+def nearest_node_count(nodes: Iterable[Node], gpus: int) -> int:
+    """The whole-node pool nearest in size, which leaves a node for long jobs if there are two."""
+    sizes = [node.gpus() for node in nodes]
+    return max(1, min(len(sizes) - 1, round(gpus * len(sizes) / max(1, sum(sizes)))))

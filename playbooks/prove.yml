@@ -1,0 +1,9 @@
+---
+- name: Prove that the policy bites
+  hosts: "{{ 'slurm_controllers' if groups.slurm_controllers | default([]) else 'localhost' }}"
+  gather_facts: false
+  tasks:
+    - name: Prove that the policy bites
+      ansible.builtin.import_role:
+        name: slurmward.policy.slurmward
+        tasks_from: prove

@@ -1,0 +1,40 @@
+"""Queued jobs that a floating or recurring reservation would keep from ever starting, such as long whole-node ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...cluster.reservations import is_floating, recurrence
+from ...prose import count, some
+from ..model import Risk
+from ..transition import Transition
+
+_CAUSES = ("short-pool", "recurring-reservation")
+
+
+def check(transition: Transition) -> Iterator[Risk]:
+    changes = [
+        c for c in transition.of_kind("reservation") if c.after and (is_floating(c.after) or recurrence(c.after))
+    ]
+    queued = [job for job in transition.before.jobs if job.pending] if changes else []
+    if not queued:
+        return
+    from ...pending.judge import Judge
+
+    before, after = Judge(transition.before), Judge(transition.after)
+    stranded, reasons = [], {}
+    for job in queued:
+        request = before.request(job)
+        new = [obstacle.message for obstacle in after.obstacles(request) if obstacle.cause in _CAUSES]
+        if new and all(obstacle.verdict != "never" for obstacle in before.obstacles(request)):
+            stranded.append(job)
+            reasons[new[0]] = None
+    if stranded:
+        yield Risk(
+            "strand_jobs",
+            [change.subject for change in changes],
+            f"{count(sum(job.count for job in stranded), 'queued job')} could run nowhere afterwards. "
+            + some(reasons, 3, " "),
+            jobs=[job.id for job in stranded],
+            users=sorted({job.user for job in stranded}),
+        )

@@ -1,0 +1,146 @@
+"""A pool's GPUs are no use to a short job that isn't scheduled, has no time limit, or finds no core or memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..cluster.hostlist import compress
+from ..cluster.model import Cluster
+from ..cluster.nodes import Node
+from ..cluster.pools import PartitionPool, gpus_held, known_nodes, partition_pools, split_name
+from ..cluster.record import Record
+from ..cluster.reservations import is_whole_nodes
+from ..cluster.units import show_memory, show_time
+from ..prose import count, some
+from ._backfill import backfill_runs
+from ._pools import partitions_of, pool_policy, pools
+from .model import Finding, Rule
+
+
+def check(cluster: Cluster) -> Iterator[Finding]:
+    seen = set()
+    for name, record in sorted(cluster.derive(pools).items()):
+        for finding in _of_reservation(cluster, name, record):
+            if (cause := (split_name(name)[0], finding.fix)) not in seen:
+                seen.add(cause)
+                yield finding
+    for pool in cluster.derive(partition_pools).values():
+        yield from _of_partition_pool(cluster, pool)
+
+
+def _of_reservation(cluster: Cluster, name: str, record: Record) -> Iterator[Finding]:
+    subject, offset = f"reservation {name}", record.number("offset") or 0
+    partitions = partitions_of(cluster, record)
+    if not backfill_runs(cluster):
+        yield RULE.finding(
+            subject,
+            "Short jobs get into it by backfill, which is off. None starts while a long job waits ahead of it.",
+            "Set SchedulerType=sched/backfill, and a bf_interval other than -1.",
+            severity="error",
+        )
+    if untimed := [p for p, found in partitions.items() if _default_time(found) > offset]:
+        yield RULE.finding(
+            subject,
+            f"A job with no --time gets more than {show_time(offset)} in {some(untimed)}, so it misses the pool.",
+            f"Have users pass --time, or set partitions.{untimed[0]}.default_time: {show_time(offset)}",
+            severity="note",
+        )
+    nodes = known_nodes(cluster, record.words("nodes"))
+    if not any(node.in_service for node in nodes):
+        message = f"All of its nodes ({compress(record.words('nodes'))}) are out of service."
+        yield RULE.finding(subject, message, "Resume them. Remediate moves a pool of whole nodes to others.")
+    if not is_whole_nodes(record):
+        yield from _few_cores(cluster, name, record, nodes[0])
+        yield from _little_memory(cluster, subject, record, nodes, partitions)
+
+
+def _default_time(partition: Record) -> float:
+    return partition.number("default_time") or partition.number("max_time") or math.inf
+
+
+def _cores(record: Record) -> int:
+    return (record.number("core_count") or 0) // len(record.words("nodes"))
+
+
+def _few_cores(cluster: Cluster, name: str, record: Record, node: Node) -> Iterator[Finding]:
+    gpus = gpus_held(record, node)
+    fair = node.cpus // node.threads_per_core * gpus // max(1, node.gpus())
+    if _cores(record) <= gpus < fair:
+        policy = pool_policy(cluster, name, record)
+        yield RULE.finding(
+            f"reservation {name}",
+            f"It keeps {count(_cores(record), 'core')} with {count(gpus, 'GPU')} on {node.name}, "
+            f"whose share is {fair}. Long jobs can take all the rest, and then a short job that wants more waits.",
+            "" if policy else f"Create it again with cpu={fair} in TRESPerNode.",
+            policy=policy,
+        )
+
+
+def _little_memory(
+    cluster: Cluster, subject: str, record: Record, nodes: list[Node], partitions: dict[str, Record]
+) -> Iterator[Finding]:
+    node = max(nodes, key=lambda node: node.used_memory / max(1, node.memory))
+    gpus, cpus = node.gpus() - gpus_held(record, node), node.cpus - _cores(record) * node.threads_per_core
+    if "MEMORY" not in (cluster.setting("SelectTypeParameters") or "").upper() or cpus <= 0:
+        return
+    for name, partition in partitions.items():
+        most = _memory(cluster, partition, "max_mem_per_cpu", "MaxMemPerCPU") * cpus
+        if 0 < most < node.memory or node.name not in partition.words("nodes"):
+            continue
+        by_default = _default_memory(cluster, partition, gpus, cpus)
+        is_taken = node.used_memory >= node.memory * 0.99 and node.used_gpus() < node.gpus()
+        how = "have taken" if is_taken else "take, by default," if not 0 < by_default < node.memory else "can take"
+        share = show_memory(node.memory // node.cpus)
+        yield RULE.finding(
+            subject,
+            f"Slurm reserves no memory. Long jobs in {name} {how} all {show_memory(node.memory)} of {node.name}, "
+            "and then the pool's GPUs stand idle.",
+            f"Tie memory to cores, with partitions.{name}.max_mem_per_cpu: {share} and a def_mem_per_cpu up to that.",
+            severity="note" if how == "can take" else "warning",
+        )
+
+
+def _memory(cluster: Cluster, partition: Record, field: str, keyword: str) -> int:
+    found = partition.get(field) or cluster.typed_setting(keyword)
+    return found if isinstance(found, int) else 0
+
+
+def _default_memory(cluster: Cluster, partition: Record, gpus: int, cpus: int) -> int:
+    """What jobs that name no memory take, if they fill the rest of a node. 0 is all of it."""
+    return (
+        _memory(cluster, partition, "def_mem_per_gpu", "DefMemPerGPU") * gpus
+        or (partition.number("def_mem_per_node") or 0) * gpus
+        or _memory(cluster, partition, "def_mem_per_cpu", "DefMemPerCPU") * cpus
+        or _memory(cluster, partition, "def_mem_per_node", "DefMemPerNode") * gpus
+    )
+
+
+def _of_partition_pool(cluster: Cluster, pool: PartitionPool) -> Iterator[Finding]:
+    subject, short = f"partition {pool.name}", cluster.partitions[pool.name]
+    uncapped = [
+        name
+        for name, record in partitions_of(cluster, short).items()
+        if name not in pool.long_partitions
+        and (record.number("max_time") or math.inf) > (short.number("max_time") or 0)
+    ]
+    if "limits" not in cluster.enforced:
+        message = f"Limits aren't enforced, so the QOS {pool.qos} leaves no GPUs for short jobs."
+        yield RULE.finding(subject, message, "Run remediate with the pool's policy.", severity="error")
+    elif uncapped:
+        message = f"Long jobs in {some(uncapped)} share its nodes, and the QOS {pool.qos} doesn't cap them."
+        yield RULE.finding(subject, message, "Use the method gpus or nodes, which binds every partition.")
+    else:
+        message = f"The QOS {pool.qos} caps only GPUs. Long jobs can still take all of a node's cores or memory."
+        yield RULE.finding(subject, message, "Keep each job to its share, or use the method nodes.", severity="note")
+
+
+RULE = Rule(
+    id="pool-starved",
+    area="Pools",
+    severity="warning",
+    summary="Short jobs can miss a pool: backfill is off, they have no time limit, or long jobs take cores or memory.",
+    wrong="`TRESPerNode=gres/gpu=2`, which keeps one core for each GPU.",
+    right="`TRESPerNode=gres/gpu=2,cpu=8`, with backfill on and a `MaxMemPerCPU`.",
+    check=check,
+)
