@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .apply import apply, deliver
+from .canaries import run_canaries
 from .client import Client
 from .errors import SlurmwardError
 from .gather import gather, read_files, run_reads
@@ -17,6 +18,7 @@ def serve(request: Json) -> Json:
         "files": lambda: read_files(client.likely_conf()),
         "apply": lambda: apply(client, request),
         "deliver": lambda: deliver(client, request),
+        "canaries": lambda: run_canaries(client, request),
     }
     try:
         return {"answer": operations[request["do"]]()}
