@@ -47,6 +47,8 @@ def test_spellings_of_a_value(text, value):
         ("M\0a\0", "syntax", "UTF-16"),
         ("# site\rMailProg=a\r", "syntax", "carriage return"),
         (" Include a.conf\n", "syntax", "first column"),
+        ('NodeName="a CPUs=2"\n', "syntax", "quotes"),
+        ("# nothing\n", "syntax", "no settings"),
         ("MailPrg=a\n", "unknown-key", "did you mean MailProg"),
         ("RackName=a Size=3\n", "unknown-key", "RackName"),
         ("NodeName=a Gress=gpu\n", "unknown-key", "did you mean Gres"),

@@ -68,6 +68,9 @@ def _line_problems(line: Line, setting_keys: Keys, record_keys: Mapping[str, Key
     end = line.rest
     if line.key and not line.is_include:
         keys = record_keys.get(line.key)
+        if keys and "=" in line.value:
+            message = "the name holds `=`: it is missing, or its quotes take in the keys after it"
+            yield Problem("syntax", message, location_of(line))
         found = pairs(line.text, line.rest) if keys else [next(pairs(line.text))]
         for pair in found:
             end = pair.end()

@@ -149,6 +149,8 @@ class SlurmConf:
         if self.path not in self.files:
             return [Problem("include", f"{self.path} is missing or can't be read", Location(self.path, 1))]
         problems = syntax_problems(self._source, SETTING_KEYS, RECORD_KEYS) + self._nodes[1] + self._partitions[1]
+        if not self.lines and not problems:
+            problems.append(Problem("syntax", "the file has no settings", Location(self.path, 1)))
         for gres in dict.fromkeys(node.get("Gres") for node in self.nodes.values()):
             if gres and (fault := gres_fault(gres.value)):
                 problems.append(Problem("bad-value", fault, gres.location))
