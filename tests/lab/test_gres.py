@@ -281,3 +281,21 @@ def test_a_drained_node_is_explained_by_its_true_cause(lab, tmp_path, line, caus
 def test_old_slurm_gets_a_manual_step(lab, tmp_path):
     run = Engine(lab, tmp_path).run("remediate", H100)
     assert (run.statuses(), run.changed, types(lab)) == ({"gres g[01-02]": "waiting"}, False, ["gpu:8"] * 2)
+
+
+@pytest.mark.long
+@pytest.mark.lab(gpu_type="old")
+def test_queued_jobs_keep_a_type_that_stays_unless_they_are_stranded(lab, tmp_path):
+    engine, policy = Engine(lab, tmp_path), "version: 1\ngres: {types: {g01: h100}}"
+    lab.edit_conf(
+        "NodeName=g[01-02] Sockets",
+        "NodeName=g01 Features=a,b CPUs=32 Gres=gpu:old:8 RealMemory=9000\nNodeName=g02 Sockets",
+    )
+    anywhere, named = (lab.submit("alice", "--hold", "--gres=gpu:old:1", *more) for more in ((), ("-wg01",)))
+    by_feature = lab.submit("alice", "--hold", "--gres=gpu:old:1", "--constraint=a|b")
+    assert not engine.run("remediate", policy, allow=FLAGS).failed
+    assert [lab.job_field(job, "tres-per-node") for job in (anywhere, named)] == ["gres/gpu:old:1", "gres/gpu:h100:1"]
+    lab.run("scontrol", "release", by_feature)
+    lab.wait_for_reason(by_feature, "BadConstraints")
+    assert engine.run("remediate", policy).changed
+    lab.wait_for_state(by_feature)

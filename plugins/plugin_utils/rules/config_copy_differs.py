@@ -27,7 +27,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _difference(ours: SlurmConf, theirs: SlurmConf) -> tuple[str, Location, Severity] | None:
-    if [ours.files[path] for path in ours.used_files] == [theirs.files[path] for path in theirs.used_files]:
+    if ours.has_same_text(theirs):
         return None
     for mine, other in zip_longest(ours.lines, theirs.lines):
         if not (mine and other and mine.text.split() == other.text.split()):

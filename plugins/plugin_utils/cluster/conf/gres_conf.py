@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from ....module_utils.conf_syntax import Line, Source
 from ..hostlist import compress_in_order
@@ -126,6 +127,14 @@ class GresConf:
             if set(by_type) - {gres.type}:
                 replacements[gres.line] = joined(_retyped(gres.line, by_type), self._source.files[gres.line.path])
         return with_lines(self._source.files, replacements)
+
+
+_in_use: WeakValueDictionary[tuple[object, ...], GresConf] = WeakValueDictionary()
+
+
+def shared_gres_conf(source: Source) -> GresConf:
+    """Thousands of hosts may each hold the same long file, which is then parsed once."""
+    return _in_use.setdefault((source.path, *source.files.items(), *source.faults), GresConf(source))
 
 
 def _retyped(line: Line, by_type: Mapping[str | None, list[str]]) -> list[str]:

@@ -9,7 +9,7 @@ from ....module_utils.conf_syntax import Line, Source, beside
 from ..hostlist import MAX_HOSTS, compress, expand
 from .checks import Keys, syntax_problems, value_fault
 from .editing import Changes, EditError, joined, only_comments, pair_text, with_lines, with_new_line, with_values
-from .gres_conf import GresConf
+from .gres_conf import GresConf, shared_gres_conf
 from .gres_spec import gres_fault
 from .keys import NODE_KEYS, PARTITION_KEYS, RECORD_KEYS, SETTING_KEYS
 from .model import Entry, HostlistBudget, Location, Problem, Record, Setting, location_of, settings_on
@@ -58,7 +58,11 @@ class SlurmConf:
 
     @cached_property
     def gres(self) -> GresConf:
-        return GresConf(self.source("gres.conf"))
+        return shared_gres_conf(self.source("gres.conf"))
+
+    def has_same_text(self, other: SlurmConf) -> bool:
+        """Whether slurm.conf and its Includes are the same, wherever they are."""
+        return list(self._source.files.values()) == list(other._source.files.values())
 
     @cached_property
     def settings(self) -> dict[str, Setting]:

@@ -40,7 +40,7 @@ class Diagnosis:
         if unknown := next((gres.name for gres in defined if gres.name not in self._gres_types), None):
             cause = f"Gres= has {unknown} but GresTypes doesn't, so Slurm ignores it"
             return [Disagreement(True, cause, f"Add {unknown} to GresTypes.")]
-        if own and entry.name in own.nodes:
+        if own and not own.has_same_text(self._conf) and entry.name in own.nodes:
             theirs, ours = counts(parse_gres(own.nodes[entry.name].value("Gres"))), counts(defined)
             if theirs != ours:
                 cause = f"Its own slurm.conf has {show_counts(theirs)}, and the controller's {show_counts(ours)}"

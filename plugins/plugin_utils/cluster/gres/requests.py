@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 # scontrol's keyword, and squeue's column.
 _FIELDS = {f"TresPer{unit}": f"tres-per-{unit.lower()}" for unit in ("Job", "Node", "Socket", "Task")}
-_COLUMNS = ("JobID", "UserName", "Partition", "NumNodes", "ReqNodes", *_FIELDS.values())
+# The last two can hold the separator.
+_COLUMNS = (
+    *("JobID", "UserName", "Partition", "NumNodes", "ReqNodes", "Reservation"),
+    *(*_FIELDS.values(), "Reason", "Feature"),
+)
 _FORMAT = ",".join(f"{column}:|" for column in _COLUMNS)
 GPU_REQUESTS = Read(
     "gpu_requests",
@@ -35,6 +39,8 @@ class Request:
     partitions: list[str]
     node_count: int
     required_nodes: list[str]
+    choosy: bool  # it names nodes, features or a reservation
+    stranded: bool  # Slurm found no node that could ever run it
     fields: dict[str, str]  # those that name a type, such as {"TresPerNode": "gres/gpu:h100:2"}
 
     @property
@@ -51,9 +57,17 @@ class Request:
 def typed_requests(cluster: Cluster) -> dict[str, Request]:
     requests = {}
     for row in cluster.output(GPU_REQUESTS).splitlines():
-        job, user, partitions, nodes, required, *texts = row.split("|")
-        fields = {field: text for field, text in zip(_FIELDS, texts, strict=False) if _TYPED.search(text)}
+        job, user, partitions, nodes, required, reservation, *texts, rest = row.split("|", len(_COLUMNS) - 2)
+        fields = {field: text for field, text in zip(_FIELDS, texts, strict=True) if _TYPED.search(text)}
         if fields:
-            count = int(nodes.partition("-")[0] or 1)
-            requests[job] = Request(job, user, partitions.split(","), count, expand(required), fields)
+            requests[job] = Request(
+                job=job,
+                user=user,
+                partitions=partitions.split(","),
+                node_count=int(nodes.partition("-")[0] or 1),
+                required_nodes=expand(required),
+                choosy=bool(required) or reservation != "(null)" or not rest.endswith("|(null)|"),
+                stranded=rest.startswith("BadConstraints"),
+                fields=fields,
+            )
     return requests

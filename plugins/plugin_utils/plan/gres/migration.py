@@ -59,9 +59,13 @@ def migrate(draft: Draft, due: Sequence[Due], batch_size: int | None) -> None:
     made = [change for change in draft.changes if change.kind == "gres"]
     for change in (*unfinished, *made):
         carry_limits(draft, retyping_of(change), change.item)
-    repair_jobs(draft, [*last, *made])
-    if needless := {node.name for node in cluster.nodes.values() if drained_by_us(node)} - {d.node for d in due}:
-        draft.propose(resume(needless))
+    repair_jobs(draft, [*last, *made], {item.node for item in harsh} - ready)
+
+
+def resume_settled(draft: Draft, names: Iterable[str]) -> None:
+    """These nodes have their declared type, so any that we drained is left over from a migration."""
+    if drained := [node.name for node in map(draft.cluster.nodes.get, names) if node and drained_by_us(node)]:
+        draft.propose(resume(drained))
 
 
 def choose_batch(cluster: Cluster, names: Collection[str], size: int | None) -> Batch:

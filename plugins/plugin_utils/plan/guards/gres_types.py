@@ -79,7 +79,7 @@ def _flags(transition: Transition, change: Change) -> Iterator[Risk | Preconditi
     if is_drain(change):
         yield Risk("drain_nodes", subjects, change.why, nodes=names)
     elif retyping.lost:
-        yield drains_unchanged()
+        yield drains_unchanged(change)
         if names and not transition.undoing:
             message = f"{compress(names)} will be drained for the moment of the change, which idles 0 GPU-hours."
             yield Risk("drain_nodes", subjects, message, nodes=names)

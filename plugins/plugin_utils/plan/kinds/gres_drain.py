@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -30,11 +31,10 @@ def resume_step(subjects: Sequence[str], names: Iterable[str]) -> Step:
     return command(Phase.FINISH, subjects, *argv)
 
 
-def drains_unchanged() -> Precondition:
+def drains_unchanged(change: Change) -> Precondition:
     """Or we would overwrite, and later lift, a drain that someone else has just made."""
-    return Precondition(
-        "Which nodes are drained, or why,", NODES, r"^NodeName=(\S+) .* State=\S*DRAIN.* Reason=(.*?) \["
-    )
+    names = "|".join(map(re.escape, expand(change.name)))
+    return Precondition(f"A drain of {change.name}", NODES, rf"^NodeName=({names}) .* State=\S*DRAIN.* Reason=(.*?) \[")
 
 
 class DrainKind(Kind):
@@ -53,7 +53,7 @@ class DrainKind(Kind):
             yield drain_step(Phase.FINISH, subjects, names) if is_drain(change) else resume_step(subjects, names)
 
     def preconditions(self, changes: Sequence[Change]) -> Iterator[Precondition]:
-        yield drains_unchanged()
+        return map(drains_unchanged, changes)
 
     def undo(self, draft: Draft, change: Change) -> None:
         """The nodes' reasons, and not the journal, tell `settle_drains` what to resume."""

@@ -14,7 +14,7 @@ from ...cluster.hosts import is_running
 from ...cluster.model import Cluster
 from ...policy.sections.gres import GresPolicy, Types
 from ..draft import Draft
-from ..gres.migration import Due, migrate
+from ..gres.migration import Due, migrate, resume_settled
 
 # Nodes that share a change share the object, and so its cached answers.
 _retyping = cache(Retyping)
@@ -25,6 +25,7 @@ def plan(draft: Draft, policy: GresPolicy) -> None:
     declared = _by_node(cluster.conf, policy.types)
     due = [item for name, types in declared.items() for item in _due(cluster, name, types)]
     migrate(draft, due, policy.drain_batch)
+    resume_settled(draft, declared.keys() - {item.node for item in due})
     if policy.require_types:
         _require_types(draft, declared)
 
