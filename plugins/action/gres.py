@@ -1,0 +1,7 @@
+from __future__ import annotations
+
+from ..plugin_utils.section_action import SectionAction
+
+
+class ActionModule(SectionAction):
+    SECTION = "gres"
