@@ -10,7 +10,7 @@ SCENARIOS := molecule-24.11 molecule-26.05 molecule-22.05
 VENV := $(shell test -L .venv || echo .venv/installed)
 DEMO_VENV := $(if $(VENV),build/demo-venv,.venv)
 
-.PHONY: help demo test test-full lint unit images molecule $(SCENARIOS) packaging lab lab-down bench docs dist
+.PHONY: help demo test test-full lint unit images molecule $(SCENARIOS) packaging browser lab lab-down bench docs dist
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -19,9 +19,9 @@ demo: $(if $(VENV),$(DEMO_VENV)/installed) ## Audit a recorded cluster; needs no
 	$(DEMO_VENV)/bin/ansible-playbook audit.yml -e slurmward_snapshot=examples/demo/snapshot.json \
 		-e slurmward_policy=examples/demo/policy.yml -e slurmward_fail_on=never -e slurmward_report_dir=build/demo
 
-test: $(VENV) ## Linters, types, unit tests, Molecule and packaging, with a sample of the long tests
+test: $(VENV) ## Linters, types, unit tests, Molecule, packaging and the browser, with a sample of the long tests
 	$(MAKE) --jobs=2 --output-sync=target images lint unit
-	$(MAKE) --jobs=3 --output-sync=target --keep-going $(SCENARIOS) packaging
+	$(MAKE) --jobs=3 --output-sync=target --keep-going $(SCENARIOS) packaging browser
 
 test-full: ## The same with every long test; needs micromamba
 	$(MAKE) test TEST_OPTIONS=--full
@@ -47,6 +47,10 @@ $(SCENARIOS): molecule-%: $(VENV)
 
 packaging: $(VENV) ## Install the collection as users do, and run it against a lab
 	$(BIN)/pytest -q tests/packaging --ignore=tests/packaging/test_tarball.py --sample=0 $(TEST_OPTIONS)
+
+browser: $(VENV) ## Open the HTML report in Chromium
+	$(BIN)/python -m tools.lab install chromium
+	$(RUN) pytest -q tests/browser $(TEST_OPTIONS)
 
 lab: $(VENV) ## Start a drifted cluster to play with; SLURM=22.05, 24.11 or 26.05
 	@$(BIN)/python -m tools.lab up play --slurm $(SLURM) --drifted

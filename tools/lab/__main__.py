@@ -31,6 +31,10 @@ def images(args: argparse.Namespace) -> None:
     in_parallel(ensure_image, args.slurm or SUITE_OF_SERIES)
 
 
+def install(args: argparse.Namespace) -> None:
+    install_programs({args.program: args.program})
+
+
 def up(args: argparse.Namespace) -> None:
     cluster = Cluster(args.name)
     cluster.up(args.slurm)
@@ -68,6 +72,10 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("images", help="build the images, side by side")
     command.add_argument("--slurm", choices=SUITE_OF_SERIES, action="append")
     command.set_defaults(run=images)
+
+    command = commands.add_parser("install", help="install a program that tests need, if it is missing")
+    command.add_argument("program", help="also the name of its Debian package")
+    command.set_defaults(run=install)
 
     command = commands.add_parser("up", help="start a lab, or reset it")
     command.add_argument("name", type=lab_name)

@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -44,13 +45,13 @@ def podman(*argv: str | Path, stdin: bytes = b"") -> str:
     return execute(*PODMAN, *argv, stdin=stdin).stdout.decode().strip()
 
 
-def install_programs() -> None:
+def install_programs(packages: Mapping[str, str] = PACKAGE_OF_PROGRAM) -> None:
     """Install podman and the rest with apt, where they are missing."""
-    missing = [package for program, package in PACKAGE_OF_PROGRAM.items() if not shutil.which(program)]
+    missing = [package for program, package in packages.items() if not shutil.which(program)]
     if not missing:
         return
     if not shutil.which("apt-get"):
-        raise LabError(f"The lab needs these programs: {', '.join(missing)}. Install them and try again.")
+        raise LabError(f"These programs are missing: {', '.join(missing)}. Install them and try again.")
     print(f"Installing {', '.join(missing)}", flush=True)
     apt = (*(("sudo",) if os.geteuid() else ()), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq")
     # An unrelated source that is out of reach fails the update; the install says whether that mattered.
