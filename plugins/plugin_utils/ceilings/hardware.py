@@ -60,8 +60,9 @@ class PartitionGpus:
                     found[f"{GPU}:{gres.type}".lower()] += gres.count * len(group.names)
         return found
 
-    def overlaps(self, partition: str) -> bool:
-        return any(partition in group.partitions for group in self.groups)
+    @cached_property
+    def has_shards(self) -> bool:
+        return any(group.shards_per_gpu for group in self.groups)
 
 
 def node_groups(cluster: Cluster) -> list[NodeGroup]:

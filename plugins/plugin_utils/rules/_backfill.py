@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
-from ..ceilings.rights import Route, all_rights, open_partitions
+from ..ceilings.rights import all_rights, open_partitions
 from ..cluster.model import Cluster
 from ..cluster.units import DAY
 
@@ -26,23 +25,24 @@ def parameter(cluster: Cluster, name: str) -> int:
 
 def time_limits(cluster: Cluster) -> dict[str, float]:
     """The longest that a job can ask for in each open partition, in seconds; infinite if nothing limits it."""
-    limits = {name: cluster.partitions[name].number("max_time") or math.inf for name in cluster.derive(open_partitions)}
-    if cluster.offline or not {"limits", "qos"} <= cluster.enforced:
-        return limits
-    by_route: dict[str, float] = {}
-    for route in _routes(cluster):
-        longest = _longest(cluster, route, limits[route.partition])
-        by_route[route.partition] = max(by_route.get(route.partition, 0), longest)
-    return limits | by_route
+    by_route = cluster.derive(route_times)
+    return {name: max(by_route.get(name) or [_max_time(cluster, name)]) for name in cluster.derive(open_partitions)}
 
 
-def _routes(cluster: Cluster) -> Iterator[Route]:
-    return (route for rights in cluster.derive(all_rights) for route in rights.routes)
+def route_times(cluster: Cluster) -> dict[str, set[float]]:
+    """By partition, the time limits of the routes into it, where accounting has a say."""
+    found: dict[str, set[float]] = {}
+    if not cluster.offline and {"limits", "qos"} <= cluster.enforced:
+        for route in (route for rights in cluster.derive(all_rights) for route in rights.routes):
+            wall = next((limit.amount for limit in route.limits if limit.field == "max_wall"), None)
+            overrides = wall and "PartitionTimeLimit" in cluster.qos[route.qos].words("flags")
+            max_time = math.inf if overrides else _max_time(cluster, route.partition)
+            found.setdefault(route.partition, set()).add(min(wall or math.inf, max_time))
+    return found
 
 
-def _longest(cluster: Cluster, route: Route, max_time: float) -> float:
-    wall = next((limit.amount for limit in route.limits if limit.field == "max_wall"), math.inf)
-    return wall if "PartitionTimeLimit" in cluster.qos[route.qos].words("flags") else min(wall, max_time)
+def _max_time(cluster: Cluster, partition: str) -> float:
+    return cluster.partitions[partition].number("max_time") or math.inf
 
 
 def coarsest_resolution(cluster: Cluster) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from ..ceilings.hardware import GPU, gpu_partitions
@@ -56,21 +57,16 @@ def show_users(users: Iterable[str]) -> str:
     return some(names) if len(names) <= 3 else f"{count(len(names), 'user')} ({some(names, 3)})"
 
 
-def setting_on(subjects: Iterable[str], values: dict[str, Any]) -> dict[str, Any] | None:
-    """The policy that gives these values to each `qos NAME` and `association NAME`."""
+def policy_for(settings: Iterable[tuple[str, str, Any]]) -> dict[str, Any]:
+    """From (holder, field, value), where a holder is `qos NAME` or `association NAME`."""
     policy: dict[str, Any] = {}
-    for kind, _, name in (subject.partition(" ") for subject in subjects):
-        key = association_key(name)
-        if kind == "qos":
-            path = ["qos", name]
-        elif key.partition:
-            return None
-        else:
-            path = ["accounts", key.account, *(("users", key.user) if key.user else ())]
+    for holder, field, value in settings:
+        kind, _, name = holder.partition(" ")
+        levels = zip(("accounts", "users", "partitions"), filter(None, association_key(name)), strict=False)
         place = policy
-        for step in path:
+        for step in ("qos", name) if kind == "qos" else chain.from_iterable(levels):
             place = place.setdefault(step, {})
-        place.update(values)
+        place.setdefault(field, value)
     return policy
 
 

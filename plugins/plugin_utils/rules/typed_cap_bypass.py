@@ -18,7 +18,7 @@ from ._caps import (
     holders,
     is_gpu,
     one_subject,
-    setting_on,
+    policy_for,
     show,
     stored_gpu_limits,
     tightest,
@@ -80,11 +80,11 @@ def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
     if plugin := submit_plugins(cluster):
         message += " That is, unless your job_submit plugin makes jobs name one."
     others = {name for hardware in cluster.derive(gpu_partitions).values() for name in hardware.by_type} - {cap.tres}
-    policy = setting_on(sorted(bypass.holders), {cap.field: {GPU: cap.amount}})
+    policy = policy_for((holder, cap.field, {GPU: cap.amount}) for holder in sorted(bypass.holders))
     return RULE.finding(
         one_subject(bypass.holders, show(cap)),
         message,
-        "" if policy and len(bypass.holders) <= 3 else f"Set {show(cap._replace(tres=GPU))} beside it on each.",
+        "" if len(bypass.holders) <= 3 else f"Set {show(cap._replace(tres=GPU))} beside it on each.",
         policy=policy,
         caution=f"This caps {some(sorted(others))} too. To cap one type alone, give its nodes their own partition "
         "and cap that partition's QOS, or have a job_submit plugin require a type."

@@ -12,7 +12,7 @@ from ...cluster.record import Record
 from ...cluster.snapshot import UnavailableError
 from ...policy.document import Key
 from ...prose import count, some
-from ...rules.model import Finding
+from ...rules.model import Finding, Severity
 from ..draft import Draft
 
 SUBJECT = "policy gpu_ceiling"
@@ -31,7 +31,7 @@ def _judge(draft: Draft, key: Key, wanted: Record) -> None:
         over, doubtful = _excess(draft.cluster, wanted)
         remaining = _excess(draft.projected, wanted)[0]
     except UnavailableError as error:
-        severity = "note" if draft.cluster.offline else "error"
+        severity: Severity = "note" if draft.cluster.offline else "error"
         draft.findings.append(finding(severity, message=f"Not checked: {error}.", status="unchecked"))
         return
     if remaining and not draft.is_waived(SUBJECT):

@@ -1,0 +1,45 @@
+"""Without DenyOnLimit, Slurm queues a job that is larger than its cap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..ceilings.hardware import gpu_partitions
+from ..cluster.limits import Limit, qos_order
+from ..cluster.model import Cluster
+from ..prose import count
+from ._caps import gpu_routes, policy_for, show, tightest
+from .model import Finding, Rule
+
+
+def check(cluster: Cluster) -> Iterator[Finding]:
+    if "limits" not in cluster.enforced:
+        return
+    found: dict[str, Limit] = {}
+    for _, route in gpu_routes(cluster):
+        cap = tightest(route.limits)
+        flags = [cluster.qos[name].words("flags") for name in qos_order(cluster, route.qos, route.partition)]
+        if not cap or cap.tres not in cluster.tracked_tres or any("DenyOnLimit" in each for each in flags):
+            continue
+        if cap.amount < cluster.derive(gpu_partitions)[route.partition].total:
+            # The flag on either QOS covers the limits of both, and of the association.
+            found.setdefault(cap.holder if cap.holder.startswith("qos") else f"qos {route.qos}", cap)
+    for subject, cap in found.items():
+        whose = "" if cap.holder == subject else f" of {cap.holder}"
+        yield RULE.finding(
+            subject,
+            f"A job of {count(cap.amount + 1, 'GPU')} can never run under the cap {show(cap)}{whose}. It is accepted "
+            "all the same, and waits for ever with the same reason as one that will start.",
+            policy=policy_for([(subject, "flags", ["+DenyOnLimit"])]),
+        )
+
+
+RULE = Rule(
+    id="cap-not-denied",
+    area="Caps",
+    severity="warning",
+    summary="A job that asks for more GPUs than its cap is accepted and waits for ever, instead of being refused.",
+    wrong="`MaxTRESPerUser=gres/gpu=4`, with no flags.",
+    right="`MaxTRESPerUser=gres/gpu=4 Flags=DenyOnLimit`",
+    check=check,
+)
