@@ -11,15 +11,16 @@ from ..cluster.associations import ASSOCIATION
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..cluster.qos import QOS
+from .forms import SLACK
 from .hardware import GPU, gpu_partitions
 from .how import Line, lines_for
-from .rights import Rights, Route, all_rights, open_partitions
+from .rights import TOTAL_CAPS, Rights, Route, all_rights, open_partitions, tightest
 from .search import Effort, Search, State
 from .shapes import Shape, shapes_for
 
 ANYONE = "*"
 # Tries of a shape beyond the greedy answer: for one set of rights, and for the whole cluster.
-_EFFORT_EACH, _EFFORT_IN_ALL = 30_000, 60_000
+_EFFORT_EACH, _EFFORT_IN_ALL = 10_000, 20_000
 _UNGRANTED_QOS_TRIED = 8
 
 
@@ -63,10 +64,11 @@ def ceiling_of(cluster: Cluster, rights: Rights, effort: Effort | None = None, *
     """`in_groups`: whether the users are taken to be in every Unix group that a partition asks for."""
     routes, complete = _routes(cluster, rights)
     gated = {name for name, partition in cluster.partitions.items() if "allow_groups" in partition}
-    usable = (
-        r for r in routes if r.partition in cluster.derive(gpu_partitions) and (in_groups or r.partition not in gated)
-    )
-    search = Search([s for r in sorted(usable, key=lambda r: r.partition in gated) for s in shapes_for(cluster, r)])
+    usable = [route for route in routes if route.partition in cluster.derive(gpu_partitions)]
+    usable = [route for route in usable if route.partition not in gated] + [
+        route for route in usable if route.partition in gated and in_groups
+    ]
+    search = Search([shape for route in _needed(cluster, usable) for shape in shapes_for(cluster, route)])
     effort = effort or Effort(_EFFORT_EACH)
     share = Effort(granted := min(effort.left, _EFFORT_EACH))
     best, at_most = search.best(share)
@@ -96,6 +98,34 @@ def _routes(cluster: Cluster, rights: Rights) -> tuple[list[Route], bool]:
     return routes, len(loosest) <= _UNGRANTED_QOS_TRIED
 
 
+def _needed(cluster: Cluster, routes: list[Route]) -> list[Route]:
+    """Of routes that differ only in their partition, one will do if it has room for all that the caps allow."""
+    alike: dict[tuple[str, str, str], list[Route]] = {}
+    for route in routes:
+        key = (route.association, route.qos, cluster.partitions[route.partition].text("qos"))
+        alike.setdefault(key, []).append(route)
+    caps = [tightest(first.limits, TOTAL_CAPS) for first, *_ in alike.values()]
+    hardware, biting = cluster.derive(gpu_partitions), "limits" in cluster.enforced and GPU in cluster.tracked_tres
+    if not biting or not all(caps) or any(hardware[route.partition].has_shards for route in routes):
+        return routes
+    most = sum(cap.amount for cap in caps if cap)
+    roomy = {name for name in cluster.derive(_unfussy_partitions) if hardware[name].total >= most}
+    needed = []
+    for group in alike.values():
+        simple = all(limit.tres in ("", GPU) and limit.field != "max_tres_per_node" for limit in group[0].limits)
+        needed += [route for route in group if simple and route.partition in roomy][:1] or group
+    return needed
+
+
+def _unfussy_partitions(cluster: Cluster) -> list[str]:
+    return [
+        name
+        for name, hardware in cluster.derive(gpu_partitions).items()
+        if not hardware.exclusive and (cluster.partitions[name].number("min_nodes") or 0) <= 1
+        if cluster.partitions[name].keys().isdisjoint(("max_nodes", "allow_groups"))
+    ]
+
+
 def _routes_of_anyone(cluster: Cluster) -> list[Route]:
     names = ["normal", *cluster.qos] if cluster.has_database else [""]
     routes = []
@@ -107,8 +137,7 @@ def _routes_of_anyone(cluster: Cluster) -> list[Route]:
 
 def _loosest_first(cluster: Cluster) -> list[str]:
     def cap(name: str) -> float:
-        fields = ("max_tres_per_user", "max_tres_per_account", "grp_tres")
-        return min(cluster.qos[name].tres(field).get(GPU, math.inf) for field in fields)
+        return min(cluster.qos[name].tres(field).get(GPU, math.inf) for field in TOTAL_CAPS)
 
     return sorted(cluster.qos, key=cap, reverse=True)
 
@@ -116,8 +145,8 @@ def _loosest_first(cluster: Cluster) -> list[str]:
 def _used_up(shapes: Sequence[Shape], state: State) -> list[Limit]:
     def full(shape: Shape) -> Iterable[Limit]:
         for meter, limit in shape.checks.items():
-            if state.used.get(meter, 0) + shape.cost(meter.unit, shape.smallest) > limit.amount + 1e-9:
+            if state.used.get(meter, 0) + shape.form.cost(meter.unit, shape.form.smallest) > limit.amount + SLACK:
                 yield limit
 
-    with_room = (shape for shape in shapes if any(state.free[group] for group in shape.groups))
+    with_room = (shape for shape in shapes if any(state.free[group] for group in shape.form.groups))
     return list(dict.fromkeys(limit for shape in with_room for limit in full(shape)))

@@ -9,9 +9,9 @@ from typing import NamedTuple, cast
 
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
+from .forms import Form
 from .hardware import GPU, SHARD, NodeGroup, gpu_partitions
 from .search import Batch
-from .shapes import Shape
 
 
 class Line(NamedTuple):
@@ -36,40 +36,40 @@ def _placed(
     cluster: Cluster, batch: Batch, later: Sequence[Batch], splittable: bool
 ) -> Iterator[tuple[Batch, list[NodeGroup]]]:
     """With the nodes to keep off: those that don't suit it, or that a later job will need."""
-    shape = batch.shape
-    groups = cluster.derive(gpu_partitions)[shape.route.partition].groups
-    contested = any(not other.taken.keys().isdisjoint(groups) and other.shape.groups != shape.groups for other in later)
+    form = batch.shape.form
+    groups = cluster.derive(gpu_partitions)[batch.shape.route.partition].groups
+    contested = any(
+        not other.taken.keys().isdisjoint(groups) and other.shape.form.groups != form.groups for other in later
+    )
     if not contested:
-        yield batch, [group for group in groups if group not in shape.groups and shape.gres == GPU]
-    elif splittable and shape.smallest == 1 and len(batch.taken) > 1:
+        yield batch, [group for group in groups if group not in form.groups and form.gres == GPU]
+    elif splittable and form.smallest == 1 and len(batch.taken) > 1:
         for group, gpus in batch.taken.items():
-            size = gpus if gpus <= shape.largest else 1
+            size = gpus if gpus <= form.largest else 1
             yield batch._replace(size=size, jobs=gpus // size), [other for other in groups if other is not group]
     else:
         yield batch, [group for group in groups if group not in batch.taken]
 
 
 def _line(cluster: Cluster, batch: Batch, avoided: Sequence[NodeGroup]) -> Line:
-    shape, route = batch.shape, batch.shape.route
+    form, route = batch.shape.form, batch.shape.route
     options = [f"--qos={route.qos}"] * bool(route.qos) + [
         f"--partition={route.partition}",
-        *_request(shape, batch.size),
+        *_request(form, batch.size),
     ]
     if avoided:
         options.append(f"--exclude={compress(name for group in avoided for name in group.names)}")
-    jobs = batch.jobs * shape.pieces
+    jobs = batch.jobs * form.pieces
     as_array = 1 < jobs < cast("int", cluster.typed_setting("MaxArraySize"))
     # Left to the defaults, one job might take all of a node's CPUs or memory.
-    cpus = math.ceil(shape.fewest_cpus / shape.nodes(batch.size))
-    options += [f"--array=1-{jobs}"] * as_array + [f"--cpus-per-task={cpus}", "--mem=100M", f"--time={shape.minutes}"]
-    return Line(
-        route.association, f"{shlex.join(options)} --wrap='sleep {shape.minutes * 60}'", 1 if as_array else jobs
-    )
+    cpus = math.ceil(form.fewest_cpus / form.nodes(batch.size))
+    options += [f"--array=1-{jobs}"] * as_array + [f"--cpus-per-task={cpus}", "--mem=100M", f"--time={form.minutes}"]
+    return Line(route.association, f"{shlex.join(options)} --wrap='sleep {form.minutes * 60}'", 1 if as_array else jobs)
 
 
-def _request(shape: Shape, size: int) -> list[str]:
-    if shape.gres == SHARD:
-        return [f"--gres=shard:{shape.groups[0].shards_per_gpu // shape.pieces}"]
+def _request(form: Form, size: int) -> list[str]:
+    if form.gres == SHARD:
+        return [f"--gres=shard:{form.groups[0].shards_per_gpu // form.pieces}"]
     # TRES are in lower case, and a request must spell the type as the node does.
-    named = next((f"{name}:" for name in shape.groups[0].sample.gpu_types if f"{GPU}:{name}".lower() == shape.gres), "")
-    return [f"--gpus={named}{size}"] + [f"--nodes={shape.nodes(size)}"] * shape.nodes_matter
+    named = next((f"{name}:" for name in form.groups[0].sample.gpu_types if f"{GPU}:{name}".lower() == form.gres), "")
+    return [f"--gpus={named}{size}"] + [f"--nodes={form.nodes(size)}"] * form.nodes_matter

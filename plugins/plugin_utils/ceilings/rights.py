@@ -11,6 +11,11 @@ from ..cluster.access import allowed_qos, default_qos, for_partitions_only, line
 from ..cluster.associations import ASSOCIATION, association_key
 from ..cluster.limits import Limit, contest, own_limits
 from ..cluster.model import Cluster
+from .hardware import GPU
+
+# Limits on what is held at one time: by all of a user's jobs, and by one.
+TOTAL_CAPS = ("max_tres_per_user", "max_tres_per_account", "grp_tres")
+CAPS = (*TOTAL_CAPS, "max_tres_per_job")
 
 
 class Route(NamedTuple):
@@ -63,12 +68,25 @@ class Rights:
         for qos in names:
             if "RequiresReservation" in cluster.qos[qos].words("flags") or for_partitions_only(cluster, qos):
                 continue
-            for partition in self.grants[association].partitions:
-                if takes_qos(cluster.partitions[partition], qos):
-                    found = list(contest(cluster, association, qos, partition))
-                    limits = tuple(limit for limit, winner in found if not winner)
-                    cancelled = tuple((limit, winner) for limit, winner in found if winner)
-                    yield Route(association, qos, partition, limits, cancelled)
+            by_partition_qos: dict[str, Route] = {}
+            for name in self.grants[association].partitions:
+                partition = cluster.partitions[name]
+                if takes_qos(partition, qos):
+                    alike = by_partition_qos.get(partition.text("qos")) or _route(cluster, association, qos, name)
+                    by_partition_qos[partition.text("qos")] = alike
+                    yield Route(association, qos, name, alike.limits, alike.cancelled)
+
+
+def _route(cluster: Cluster, association: str, qos: str, partition: str) -> Route:
+    found = list(contest(cluster, association, qos, partition))
+    limits = tuple(limit for limit, winner in found if not winner)
+    return Route(association, qos, partition, limits, tuple((limit, winner) for limit, winner in found if winner))
+
+
+def tightest(limits: Iterable[Limit], fields: Iterable[str] = CAPS) -> Limit | None:
+    """The lowest cap on GPUs of any type."""
+    caps = (limit for limit in limits if limit.tres == GPU and limit.field in fields)
+    return min(caps, key=lambda limit: limit.amount, default=None)
 
 
 def open_partitions(cluster: Cluster) -> list[str]:

@@ -12,8 +12,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .hardware import NodeGroup
-from .shapes import JOBS, Meter, Shape, largest_size
+from .forms import JOBS, SLACK, Form
+from .hardware import GPU, NodeGroup
+from .shapes import Meter, Shape
+
+# A limit, or some nodes, that shapes share; and the GPUs that they can still get under it together.
+Constraint = tuple[Hashable, int]
 
 
 class Batch(NamedTuple):
@@ -39,39 +43,34 @@ class Effort:
 
 class Search:
     def __init__(self, shapes: Sequence[Shape]) -> None:
-        meters = list(dict.fromkeys(meter for shape in shapes for meter in shape.checks))
+        self._rates: dict[Meter, float] = {}
+        for shape in shapes:
+            for meter in shape.checks:
+                self._rates[meter] = max(self._rates.get(meter, 0), _gpus_per_unit(shape.form, meter.unit))
         # Whether it pays to use few jobs.
-        self.counts_jobs = any(meter.unit in (JOBS, "cpu", "billing") for meter in meters)
+        self.counts_jobs = any(meter.unit in (JOBS, "cpu", "billing") for meter in self._rates)
         by_payer: dict[tuple[str, str], list[Meter]] = {}
-        for meter in meters:
+        for meter in self._rates:
             by_payer.setdefault(meter[:2], []).append(meter)
         self._charged = {
-            shape: [m for payer in shape.payers for m in by_payer.get(payer, ()) if shape.cost(m.unit, shape.largest)]
-            for shape in map(self._packable, shapes)
+            shape: [m for payer in shape.payers for m in by_payer.get(payer, ()) if m.unit in shape.form.units]
+            for shape in (shapes if self.counts_jobs else map(_packable, shapes))
         }
-        # First those that use up least of other routes' room, and then those with least choice of nodes.
-        self.shapes = sorted(
-            self._charged,
-            key=lambda s: (len(self._charged[s]) - len(s.checks), not s.exclusive, sum(g.gpus for g in s.groups)),
-        )
-        self._rates: dict[Meter, float] = {}
-        for shape in self.shapes:
-            for meter in shape.checks:
-                self._rates[meter] = max(self._rates.get(meter, 0), _gpus_per_unit(shape, meter.unit))
-        self.start = State({}, {group: group.gpus for shape in shapes for group in shape.groups})
+        self.shapes = sorted(self._charged, key=self._rank)
+        self.start = State({}, {group: group.gpus for shape in shapes for group in shape.form.groups})
 
-    def _packable(self, shape: Shape) -> Shape:
-        """Small jobs fill nodes without gaps."""
-        leaves_gaps = shape.nodes_matter and shape.largest < sum(group.gpus for group in shape.groups)
-        return replace(shape, largest=1) if leaves_gaps and shape.smallest == 1 and not self.counts_jobs else shape
+    def _rank(self, shape: Shape) -> tuple[bool, int, bool, int]:
+        """First those that nothing limits, then that use up least of others' room, then with least choice of nodes."""
+        charged = len(self._charged[shape])
+        return bool(charged), charged - len(shape.checks), not shape.form.exclusive, shape.form.total
 
     def best(self, effort: Effort) -> tuple[State, int]:
         """The best state found, and a number of GPUs that none can exceed."""
         best = self.start
-        for shape in sorted(self.shapes, key=lambda shape: bool(shape.checks or self._charged[shape])):
+        for shape in self.shapes:
             while size := self._largest(best, shape):
-                best = self._after(best, shape, size, self._count(best, shape, size))
-        bound = self._bound(self.start)
+                best = self._after(best, shape, size, _count(best, shape, size))
+        bound = self._bound(self.start, best)
         best, _ = self._improve(best, bound, effort, every_size=False)
         best, finished = self._improve(best, bound, effort, every_size=True)
         return best, best.gpus if finished else bound
@@ -92,60 +91,95 @@ class Search:
                 seen.add(key)
                 effort.left -= len(self.shapes)
                 best = state if state.gpus > best.gpus else best
-                if state.gpus + self._bound(state) > best.gpus:
+                if state.gpus + self._bound(state, best) > best.gpus:
                     stack.append(self._moves(state, every_size))
         return best, True
 
     def _moves(self, state: State, every_size: bool) -> Iterator[State]:
         for shape in self.shapes:
             if largest := self._largest(state, shape):
-                for size in range(largest, shape.smallest - 1, -shape.step) if every_size else (largest,):
-                    yield self._after(state, shape, size, 1 if every_size else self._count(state, shape, size))
+                for size in range(largest, shape.form.smallest - 1, -shape.form.step) if every_size else (largest,):
+                    yield self._after(state, shape, size, 1 if every_size else _count(state, shape, size))
 
     def _largest(self, state: State, shape: Shape) -> int:
-        room = [(meter.unit, limit.amount - state.used.get(meter, 0)) for meter, limit in shape.checks.items()]
-        return largest_size(shape, room, sum(_free(state, shape).values()))
-
-    def _count(self, state: State, shape: Shape, size: int) -> int:
-        fits = (
-            int((limit.amount - state.used.get(meter, 0)) / cost + 1e-9)
-            for meter, limit in shape.checks.items()
-            if (cost := shape.cost(meter.unit, size))
-        )
-        return min([sum(_free(state, shape).values()) // size, *fits])
+        room: dict[str, float] = {}
+        for meter, limit in shape.checks.items():
+            room[meter.unit] = min(room.get(meter.unit, math.inf), limit.amount - state.used.get(meter, 0))
+        if room.get(GPU, 1) <= 0:
+            return 0
+        return shape.form.largest_within(room, sum(_free(state, shape.form).values()))
 
     def _after(self, state: State, shape: Shape, size: int, jobs: int) -> State:
         used, free, taken, wanted = dict(state.used), dict(state.free), {}, size * jobs
         for meter in self._charged[shape]:
-            used[meter] = used.get(meter, 0) + shape.cost(meter.unit, size) * jobs
-        for group, available in _free(state, shape).items():
+            used[meter] = used.get(meter, 0) + shape.form.cost(meter.unit, size) * jobs
+        for group, available in _free(state, shape.form).items():
             if amount := min(wanted, available):
                 taken[group], free[group], wanted = amount, free[group] - amount, wanted - amount
         return State(used, free, (*state.batches, Batch(shape, size, jobs, taken)), state.gpus + size * jobs)
 
-    def _bound(self, state: State) -> int:
+    def _bound(self, state: State, best: State) -> int:
         """No more than this can be added: name one constraint for each shape, and sum the room in those named."""
         live = [shape for shape in self.shapes if self._largest(state, shape)]
-        rooms = [self._rooms(state, shape) for shape in live]
+        rooms = [self._constraints(state, shape) for shape in live]
         shared = Counter(constraint for room in rooms for constraint in room)
-        tightest = {min(room, key=lambda c: (c[1], -shared[c])) for room in rooms}
-        broadest = {min(room, key=lambda c: c[1] / shared[c]) for room in rooms}
-        hardware = sum(state.free[group] for group in {group for shape in live for group in shape.groups})
-        return min(hardware, *(sum(gpus for _, gpus in cover) for cover in (tightest, broadest)))
+        # What stops the best state so far is likely to stop any.
+        full = {key for shape in live for key, gpus in self._constraints(best, shape) if gpus <= 0}
+        orders = (
+            lambda c: (c[0] not in full, -shared[c], c[1]),
+            lambda c: (c[1], -shared[c]),
+            lambda c: c[1] / shared[c],
+        )
+        bound = sum(state.free[group] for group in {group for shape in live for group in shape.form.groups})
+        for order in orders:
+            if state.gpus + bound > best.gpus:
+                bound = min(bound, _cover(rooms, sorted(shared, key=order)))
+        return bound
 
-    def _rooms(self, state: State, shape: Shape) -> list[tuple[Hashable, int]]:
-        rooms: list[tuple[Hashable, int]] = [(shape.groups, sum(state.free[group] for group in shape.groups))]
+    def _constraints(self, state: State, shape: Shape) -> list[Constraint]:
+        found: list[Constraint] = [(shape.form.groups, sum(state.free[group] for group in shape.form.groups))]
         for meter, limit in shape.checks.items():
-            if self._rates[meter] < math.inf:
-                left = limit.amount - state.used.get(meter, 0)
-                rooms.append(((meter, limit.amount), int(left * self._rates[meter] + 1e-9)))
-        return rooms
+            if (rate := self._rates[meter]) < math.inf:
+                found.append(((meter, limit.amount), int((limit.amount - state.used.get(meter, 0)) * rate + SLACK)))
+        return found
 
 
-def _free(state: State, shape: Shape) -> dict[NodeGroup, int]:
-    return {group: state.free[group] - state.free[group] % shape.step for group in shape.groups}
+def _cover(rooms: Sequence[Sequence[Constraint]], preferred: Sequence[Constraint]) -> int:
+    """The room in a set of constraints that leaves no shape out, and has none to spare."""
+    position = {constraint: index for index, constraint in enumerate(preferred)}
+    chosen = {min(room, key=position.__getitem__) for room in rooms}
+    covered: dict[Constraint, list[Sequence[Constraint]]] = {}
+    for room in rooms:
+        for constraint in chosen.intersection(room):
+            covered.setdefault(constraint, []).append(room)
+    for constraint in sorted(chosen, key=lambda c: (-c[1], position[c])):
+        if all(len(chosen.intersection(room)) > 1 for room in covered[constraint]):
+            chosen.remove(constraint)
+    return sum(gpus for _, gpus in chosen)
 
 
-def _gpus_per_unit(shape: Shape, unit: str) -> float:
-    sizes = (shape.smallest, min(shape.width * shape.fewest_nodes, shape.largest), shape.largest)
-    return max(size / cost if (cost := shape.cost(unit, size)) else math.inf for size in sizes)
+def _packable(shape: Shape) -> Shape:
+    """Jobs of one GPU fill nodes without gaps."""
+    form = shape.form
+    leaves_gaps = form.nodes_matter and form.smallest == 1 and form.largest < form.total
+    return replace(shape, form=replace(form, largest=1)) if leaves_gaps else shape
+
+
+def _count(state: State, shape: Shape, size: int) -> int:
+    fits = (
+        int((limit.amount - state.used.get(meter, 0)) / cost + SLACK)
+        for meter, limit in shape.checks.items()
+        if (cost := shape.form.cost(meter.unit, size))
+    )
+    return min([sum(_free(state, shape.form).values()) // size, *fits])
+
+
+def _free(state: State, form: Form) -> dict[NodeGroup, int]:
+    return {group: state.free[group] - state.free[group] % form.step for group in form.groups}
+
+
+def _gpus_per_unit(form: Form, unit: str) -> float:
+    if unit == GPU:
+        return 1
+    sizes = (form.smallest, min(form.width * form.fewest_nodes, form.largest), form.largest)
+    return max(size / cost if (cost := form.cost(unit, size)) else math.inf for size in sizes)

@@ -14,10 +14,6 @@ from ..cluster.model import Cluster
 from ..cluster.qos import QOS
 from ..prose import count, some
 
-# Limits on what is held at one time: by all of a user's jobs, and by one.
-TOTAL_CAPS = ("max_tres_per_user", "max_tres_per_account", "grp_tres")
-CAPS = (*TOTAL_CAPS, "max_tres_per_job")
-
 
 def is_gpu(tres: str) -> bool:
     return tres.partition(":")[0] == GPU
@@ -33,12 +29,6 @@ def gpu_routes(cluster: Cluster) -> Iterator[tuple[Rights, Route]]:
         partitions = cluster.derive(gpu_partitions)
         for rights in cluster.derive(all_rights):
             yield from ((rights, route) for route in rights.routes if route.partition in partitions)
-
-
-def tightest(limits: Iterable[Limit], fields: Iterable[str] = CAPS) -> Limit | None:
-    """The lowest cap on GPUs of any type."""
-    caps = (limit for limit in limits if limit.tres == GPU and limit.field in fields)
-    return min(caps, key=lambda limit: limit.amount, default=None)
 
 
 def holders(rights: Rights, limit: Limit) -> list[str]:

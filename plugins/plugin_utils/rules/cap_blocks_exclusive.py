@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..ceilings.hardware import GPU, gpu_partitions
+from ..ceilings.rights import CAPS
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import CAPS, gpu_routes, holders, policy_for, show
+from ._caps import gpu_routes, holders, policy_for, show
 from ._places import where_partition
 from .model import Finding, Rule
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from ..ceilings.ceiling import Ceiling, all_ceilings
 from ..ceilings.hardware import GPU, SHARD, gpu_partitions
 from ..ceilings.report import submit_plugins
-from ..ceilings.rights import Rights, Route, all_rights
+from ..ceilings.rights import Rights, Route, all_rights, tightest
 from ..ceilings.shapes import Shape, shapes_for
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import holders, policy_for, show, show_users, stored_gpu_limits, tightest
+from ._caps import holders, policy_for, show, show_users, stored_gpu_limits
 from .model import Finding, Rule
 
 
@@ -90,14 +90,16 @@ def _preempted_qos(cluster: Cluster) -> set[str]:
 
 
 def _gets_past(shape: Shape, capped: _Capped) -> bool:
-    return sum(group.gpus for group in shape.groups if capped.route.partition in group.partitions) > capped.cap.amount
+    return (
+        sum(group.gpus for group in shape.form.groups if capped.route.partition in group.partitions) > capped.cap.amount
+    )
 
 
 def _blame(rights: Rights, shape: Shape, capped: _Capped) -> tuple[str, str, list[Limit]]:
     """The subject, the sbatch option that escapes, and the caps that would close the route."""
     route, cap = shape.route, capped.cap
-    if shape.gres == SHARD:
-        shards = shape.groups[0].shards_per_gpu
+    if shape.form.gres == SHARD:
+        shards = shape.form.groups[0].shards_per_gpu
         to_cap = [Limit(name, cap.field, SHARD, cap.amount * shards) for name in holders(rights, cap)]
         return "gres shard", f"--gres=shard:{shards}", to_cap
     if cap.holder.startswith("association"):

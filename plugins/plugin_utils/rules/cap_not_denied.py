@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..ceilings.hardware import gpu_partitions
-from ..cluster.limits import Limit, qos_order
+from ..ceilings.hardware import GPU, gpu_partitions
+from ..ceilings.rights import tightest
+from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import count
-from ._caps import gpu_routes, policy_for, show, tightest
+from ._caps import gpu_routes, policy_for, show
 from .model import Finding, Rule
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
-    if "limits" not in cluster.enforced:
+    if "limits" not in cluster.enforced or GPU not in cluster.tracked_tres:
         return
+    strict = {name for name, qos in cluster.qos.items() if "DenyOnLimit" in qos.words("flags")}
     found: dict[str, Limit] = {}
     for _, route in gpu_routes(cluster):
-        cap = tightest(route.limits)
-        flags = [cluster.qos[name].words("flags") for name in qos_order(cluster, route.qos, route.partition)]
-        if not cap or cap.tres not in cluster.tracked_tres or any("DenyOnLimit" in each for each in flags):
+        if route.qos in strict or cluster.partitions[route.partition].text("qos") in strict:
             continue
-        if cap.amount < cluster.derive(gpu_partitions)[route.partition].total:
+        cap = tightest(route.limits)
+        if cap and cap.amount < cluster.derive(gpu_partitions)[route.partition].total:
             # The flag on either QOS covers the limits of both, and of the association.
             found.setdefault(cap.holder if cap.holder.startswith("qos") else f"qos {route.qos}", cap)
     for subject, cap in found.items():

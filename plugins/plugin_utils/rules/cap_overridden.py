@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..ceilings.hardware import GPU, gpu_partitions
-from ..ceilings.rights import Route
+from ..ceilings.rights import CAPS, TOTAL_CAPS, Route, tightest
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import CAPS, TOTAL_CAPS, gpu_routes, holders, policy_for, show, tightest
+from ._caps import gpu_routes, holders, policy_for, show
 from .model import Finding, Rule
 
 

@@ -5,24 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ..ceilings.forms import required_type
 from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
 from ..ceilings.report import submit_plugins
-from ..ceilings.shapes import required_type
+from ..ceilings.rights import CAPS, TOTAL_CAPS, tightest
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import (
-    CAPS,
-    TOTAL_CAPS,
-    gpu_routes,
-    holders,
-    is_gpu,
-    one_subject,
-    policy_for,
-    show,
-    stored_gpu_limits,
-    tightest,
-)
+from ._caps import gpu_routes, holders, is_gpu, one_subject, policy_for, show, stored_gpu_limits
 from .model import Finding, Rule
 
 _FIELDS = (*CAPS, "max_tres_per_node")
