@@ -212,3 +212,15 @@ def test_the_policy_key_audits_the_outcome(lab, tmp_path):
     run = lab.playbook("audit", policy("{max: 4}"))
     assert run.rc and "4 GPUs: bob (6)." in run.findings("policy-drift")[0]["message"]
     assert not drift("{max: 4, except: [bob]}")
+
+
+@pytest.mark.slurm("26.05")
+def test_a_partition_for_unix_groups_counts_for_their_members(lab, tmp_path):
+    lab.sh("groupadd staffers; usermod -aG staffers alice; usermod -g staffers bob")
+    commands = ["add qos p1 MaxTRESPU=gres/gpu=2", "add qos p2 MaxTRESPU=gres/gpu=3"]
+    build(lab, commands, {"gpu": "QOS=p1", "left": "QOS=p2 AllowGroups=staffers"})
+    entries = Engine(lab, tmp_path).run("audit").report["gpu_ceilings"]
+    assert {entry["user"]: entry["gpus"] for entry in entries} == {"alice": 5, "bob": 5, "carol": 2}
+    follow(lab, entries[0])
+    started = [lab.attempt("sbatch", "-pleft", "--wrap=true", user=user).returncode == 0 for user in ("bob", "carol")]
+    assert started == [True, False]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..cluster.access import takes_qos
+from ..cluster.access import takes_qos, unix_groups
 from ..cluster.associations import ASSOCIATION
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
@@ -32,7 +32,7 @@ class Ceiling:
     at_most: int  # above `gpus` where the search was cut short
     lines: list[Line]
     limits: list[Limit]  # those that the lines use up
-    unix_groups: list[str]  # the lines use partitions that are open only to these
+    unix_groups: list[str]  # the lines use partitions that are open only to these, whose members aren't known
 
     def how(self, user: str) -> str:
         accounts = (self.rights.counterpart(line.association, user).partition("/")[0] for line in self.lines)
@@ -61,9 +61,12 @@ def all_ceilings(cluster: Cluster) -> list[Ceiling]:
 
 
 def ceiling_of(cluster: Cluster, rights: Rights, effort: Effort | None = None, *, in_groups: bool = True) -> Ceiling:
-    """`in_groups`: whether the users are taken to be in every Unix group that a partition asks for."""
+    """`in_groups`: whether the users are taken to be in the Unix groups whose members aren't known."""
     routes, complete = _routes(cluster, rights)
-    gated = {name for name, partition in cluster.partitions.items() if "allow_groups" in partition}
+    known = cluster.derive(unix_groups).keys() if rights.grants else set[str]()
+    gated = {
+        name: unknown for name, p in cluster.partitions.items() if (unknown := set(p.words("allow_groups")) - known)
+    }
     usable = [route for route in routes if route.partition in cluster.derive(gpu_partitions)]
     usable = [route for route in usable if route.partition not in gated] + [
         route for route in usable if route.partition in gated and in_groups
@@ -74,7 +77,6 @@ def ceiling_of(cluster: Cluster, rights: Rights, effort: Effort | None = None, *
     best, at_most = search.best(share)
     effort.left -= granted - share.left
     everything = bool(best.gpus) and not any(best.free.values())
-    partitions = [cluster.partitions[batch.shape.route.partition] for batch in best.batches]
     return Ceiling(
         rights,
         best.gpus,
@@ -82,7 +84,7 @@ def ceiling_of(cluster: Cluster, rights: Rights, effort: Effort | None = None, *
         at_most=at_most if complete else sum(search.start.free.values()),
         lines=lines_for(cluster, best.batches, splittable=not search.counts_jobs),
         limits=_used_up(search.shapes, best),
-        unix_groups=sorted({group for partition in partitions for group in partition.words("allow_groups")}),
+        unix_groups=sorted({group for batch in best.batches for group in gated.get(batch.shape.route.partition, ())}),
     )
 
 

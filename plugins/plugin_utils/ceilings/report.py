@@ -28,7 +28,7 @@ def submit_plugins(cluster: Cluster) -> list[str]:
 
 def caveat(ceiling: Ceiling) -> str:
     groups = ", ".join(ceiling.unix_groups)
-    return f"Counts partitions that are open only to the Unix groups {groups}." if groups else ""
+    return f"This holds for members of the Unix groups {groups}, who couldn't be listed." if groups else ""
 
 
 def _entry(ceiling: Ceiling, user: str) -> Json:

@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..cluster.access import allowed_qos, default_qos, for_partitions_only, lineage, takes_account, takes_qos
+from ..cluster.access import (
+    allowed_qos,
+    default_qos,
+    for_partitions_only,
+    lineage,
+    takes_account,
+    takes_qos,
+    takes_user,
+    unix_groups,
+)
 from ..cluster.associations import ASSOCIATION, association_key
 from ..cluster.limits import Limit, contest, own_limits
 from ..cluster.model import Cluster
@@ -136,6 +145,8 @@ class _Survey:
     def grant(self, association: str, siblings: Collection[str]) -> Grant:
         key = association_key(association)
         partitions = self._open_to(key.account)
+        if self.cluster.derive(unix_groups):
+            partitions = tuple(n for n in partitions if takes_user(self.cluster, self.cluster.partitions[n], key.user))
         if key.partition:
             partitions = tuple(name for name in partitions if name.lower() == key.partition.lower())
         elif len(siblings) > 1:

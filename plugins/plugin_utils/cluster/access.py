@@ -62,6 +62,17 @@ def takes_account(cluster: Cluster, partition: Record, account: str) -> bool:
     return accounts.isdisjoint(partition.words("deny_accounts"))
 
 
+def unix_groups(cluster: Cluster) -> dict[str, frozenset[str]]:
+    """The members with an association, for those groups in AllowGroups that the Slurm host could look up."""
+    return {name: frozenset(users) for name, users in cluster.snapshot.data.get("unix_groups", {}).items()}
+
+
+def takes_user(cluster: Cluster, partition: Record, user: str) -> bool:
+    """A group whose members aren't known is taken to include them."""
+    known, groups = cluster.derive(unix_groups), partition.words("allow_groups")
+    return not groups or any(name not in known or user in known[name] for name in groups)
+
+
 def partitions_with_qos(cluster: Cluster) -> dict[str, list[str]]:
     """Each QOS that a partition names as its own, and those partitions."""
     found: dict[str, list[str]] = {}

@@ -89,3 +89,9 @@ def test_account_lists_of_a_partition_need_enforced_associations():
     site = ({}, {"a/ann": {}}, {"gpu": {"allow_accounts": ["b"]}})
     assert "doesn't take account a" in denial(made_up(*site), "ann", "a", "gpu", "normal")
     assert denial(made_up(*site, AccountingStorageEnforce=""), "ann", "a", "gpu", "normal") is None
+
+
+def test_a_group_that_could_not_be_listed_is_counted_and_named():
+    cluster = made_up({}, {"a/ann": {}}, {"own": {"allow_groups": ["staff"]}})
+    entry = by_user(cluster)["ann"]
+    assert entry["reachable"] == 16 and "Unix groups staff" in entry["caveat"]
