@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import pwd
 import re
@@ -23,16 +24,21 @@ _WRITE_PATIENCE = 4
 
 
 def apply(client: Client, request: Json) -> Json:
-    """Raises if nothing was written; a later failure is returned, with the cluster as it then is."""
+    """Raises if nothing was written; a later failure is returned, with the cluster as it then is.
+
+    A long run returns early, so that progress can be shown. A request with no journal continues it.
+    """
     journal = Journal(request["site"], request["conf"])
     with journal.lock():
         _check_preconditions(client, journal, request)
         files.check_candidates(client, request["conf"], request["candidates"])
-        journal.begin(request["journal"])
+        if request["journal"]:
+            journal.begin(request["journal"])
         run = Run(client, journal, request)
         failure = run.all_steps()
-        snapshot = gather(client, request) if request["reads"] or failure else None
-    return {"revision": run.entry["revision"], "failure": failure, "snapshot": snapshot}
+        ended = failure or run.done == len(request["steps"])
+        snapshot = gather(client, request) if request["reads"] and ended else None
+    return {"revision": run.entry["revision"], "done": run.done, "failure": failure, "snapshot": snapshot}
 
 
 def deliver(client: Client, request: Json) -> Json:
@@ -66,13 +72,19 @@ def _check_preconditions(client: Client, journal: Journal, request: Json) -> Non
 class Run:
     def __init__(self, client: Client, journal: Journal, request: Json) -> None:
         self.client, self.journal, self.request = client, journal, request
-        self.entry: Json = request["journal"]
+        self.entry: Json = request["journal"] or journal.read() or {}
+        self.done = 0
         self.reconfigured_at = 0.0
 
     def all_steps(self) -> str | None:
+        steps, pause_at = self.request["steps"], time.monotonic() + self.request.get("pause_after", math.inf)
         try:
-            for step in self.request["steps"]:
+            for step in steps:
+                # Never next to a write, the reconfigure or its health check.
+                if self.done and time.monotonic() > pause_at and step["do"] == steps[self.done - 1]["do"] == "run":
+                    return None
                 self.step(step)
+                self.done += 1
                 _log(self.request, step["text"])
             self.record(self.request["on_success"])
         except (SlurmwardError, OSError) as error:
@@ -109,8 +121,9 @@ class Run:
             raise SlurmwardError(step["otherwise"])
 
     def record(self, facts: Json) -> None:
-        self.entry.update(facts)
-        self.journal.write(self.entry)
+        entry = {**self.entry, **facts}
+        self.journal.write(entry)
+        self.entry = entry
 
 
 def _log(request: Json, message: str) -> None:

@@ -143,7 +143,8 @@ class EngineAction(ActionBase):
         return self.exchange.get("copy", host) or {"unreachable": "it isn't among the play's hosts."}
 
     def _is_local(self) -> bool:
-        return str(self._connection.transport).rpartition(".")[2] == "local"
+        transport = str(self._connection.transport).rpartition(".")[2]
+        return transport == "local" or self.host in ("localhost", "127.0.0.1", "::1")
 
     def _find(self, path: str) -> str:
         """A relative path is looked for where the command was typed, then beside the playbook and the inventory."""

@@ -53,6 +53,7 @@ class Engine:
 
     def __init__(self, lab, tmp_path):
         self.lab, self.tmp_path = lab, tmp_path
+        self.said = []
         self.before_call = lambda host, request: ""  # may return Python to run on the host first
 
     @property
@@ -75,6 +76,7 @@ class Engine:
         checked = ArgumentSpecValidator(module.ARGUMENTS).validate(arguments)
         assert not checked.error_messages, checked.error_messages
         session = Session(checked.validated_parameters, lambda request: self.call("ctl", request), check_mode=check)
+        session.say = self.said.append
         session.copies = {host: self._relay(host, {"do": "files", "site": session.site}) for host in self.config_hosts}
         try:
             report = module.run(session)

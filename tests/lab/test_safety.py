@@ -1,9 +1,13 @@
 """Each way in which an ordinary edit and reconfigure harms a cluster, tried with jobs running."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from ansible_collections.slurmward.policy.plugins.plugin_utils.runs import applying
 from tests.lab.scenes import CONF, JOURNAL, Busy, assert_refused, state
 
 TUNE = "backfill: {bf_continue: true}"
@@ -277,3 +281,28 @@ def test_the_journal_is_private_and_syslog_tells_who_changed_what(lab):
     assert [
         word for word in ("MaxTRESPU=gres/gpu=4", f"write {CONF}", "reconfigure") if word not in " ".join(lines)
     ] == []
+
+
+@pytest.mark.slurm("26.05")
+def test_on_localhost_nothing_is_written_unless_the_cluster_is_named(lab, tmp_path):
+    """The inventory's localhost is the lab's controller, and there is no group slurm_controllers."""
+    inventory = tmp_path / "inventory.json"
+    inventory.write_text(json.dumps({"all": {"hosts": {"localhost": host_variables(lab)}}}))
+    run = lab.playbook("remediate", CAP, inventory=inventory)
+    assert (run.rc, lab.sacctmgr("show", "qos", "format=maxtrespu")) == (2, "")
+    assert "slurmward_cluster=lab" in run.output
+    assert lab.playbook("remediate", CAP, inventory=inventory, cluster="lab").changed == 1
+
+
+def host_variables(lab):
+    listing = [Path(sys.executable).with_name("ansible-inventory"), "-i", lab.inventory, "--host", "ctl"]
+    done = subprocess.run(listing, capture_output=True, check=True, stdin=subprocess.DEVNULL, timeout=120)
+    return json.loads(done.stdout)
+
+
+def test_a_long_run_shows_progress_and_loses_no_step(lab, engine, monkeypatch):
+    monkeypatch.setattr(applying, "PROGRESS_EVERY", 0)
+    applied(engine, "qos: {a: {priority: 1}, b: {priority: 2}}\n" + TUNE)
+    assert engine.said == ["lab: 1 of 6 steps done", "lab: 2 of 6 steps done"]
+    assert sorted(lab.sacctmgr("show", "qos", "format=name,priority").split()) == ["a|1", "b|2", "normal|0"]
+    assert engine.run("rollback").statuses()["qos a"] == "rolled_back"

@@ -16,6 +16,9 @@ from ..plan.plan import Plan
 from ..prose import count, some
 from .session import Session
 
+PROGRESS_EVERY = 10  # seconds
+_ALREADY_CHECKED: Json = {"journal": None, "unchanged_files": {}, "preconditions": [], "candidates": []}
+
 
 @dataclass
 class Applied:
@@ -55,15 +58,18 @@ def apply(session: Session, plan: Plan, entry: Json, on_success: Json) -> Applie
     """Raises if the host stopped before its first write."""
     kinds = [kind_of(kind) for kind in {change.kind for change in plan.changes}]
     names = {CONFIG.name, *(read.name for kind in kinds for read in kind.reads)}
-    if len(plan.steps) > 20:
-        session.say(f"{plan.transition.before.name}: running {count(len(plan.steps), 'step')}")
-    answer = session.ask(
-        "apply",
+    steps, done = _steps(plan, entry), 0
+    reads = [read.request() for read in ALL_READS if read.name in names]
+    request = {
         **_request(session, plan, entry),
-        steps=_steps(plan, entry),
-        on_success=on_success,
-        reads=[read.request() for read in ALL_READS if read.name in names],
-    )
+        "on_success": on_success,
+        "reads": reads,
+        "pause_after": PROGRESS_EVERY,
+    }
+    while not (answer := session.ask("apply", **request, steps=steps[done:]))["snapshot"]:
+        done += answer["done"]
+        session.say(f"{plan.transition.before.name}: {done} of {count(len(steps), 'step')} done")
+        request |= _ALREADY_CHECKED | {"journal_revision": answer["revision"]}
     cluster = session.live_cluster(answer["snapshot"])
     return Applied(answer["revision"], answer["failure"] or _mismatch(plan, cluster))
 
