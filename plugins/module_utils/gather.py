@@ -14,6 +14,7 @@ from .client import TIMED_OUT, Client, complaint
 from .conf_files import collect
 from .journal import Journal
 from .masking import mask
+from .unix_groups import group_members
 from .wire import Json
 
 SNAPSHOT_FORMAT = 1
@@ -28,6 +29,7 @@ def gather(client: Client, request: Json) -> Json:
     fault = _client_fault(client, snapshot)
     snapshot["client_fault"] = fault
     snapshot["reads"] = {} if fault else run_reads(client, request["reads"])
+    snapshot["unix_groups"] = group_members(snapshot["reads"])
     live = re.search(r"^SLURM_CONF += (.+)$", snapshot["reads"].get("config", {}).get("out", ""), re.MULTILINE)
     if live and not request["site"].get("conf") and live[1] != snapshot["conf"] and Path(live[1]).exists():
         snapshot.update(read_files(live[1]))
