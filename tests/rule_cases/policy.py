@@ -23,7 +23,7 @@ CASES = [
         wrong=Scene(policy=waiver("2020-01-01")),
         near_miss=Scene(policy=waiver("2999-01-01")),
         severity="warning",
-        subject="waiver policy-drift",
+        subject="waiver policy-drift qos normal",
         says="ended on 2020-01-01",
         by_hand=Scene("sacctmgr -i modify qos normal set MaxWall=2-0", policy=WALL),
     ),
