@@ -1,7 +1,8 @@
 """The strand_jobs guard, against what Slurm then does with the jobs."""
 
 import pytest
-from direct import Engine
+
+from tests.lab.direct import Engine
 
 
 def stranded(result):
@@ -43,11 +44,13 @@ def test_a_lower_cap_and_time_limit_list_just_the_jobs_that_then_never_start(lab
 @pytest.mark.long
 def test_a_default_that_no_node_can_meet_strands_the_jobs_that_take_it(lab, tmp_path):
     blocker = full_cluster(lab)
-    doomed, spared = brief(lab, "--gres=gpu:8", "-t5"), brief(lab, "--gres=gpu:8", "--mem=10G", "-t5")
+    # Slurm wants DefMemPerGPU free even for a job that names its own --mem.
+    doomed = [brief(lab, "--gres=gpu:8", "-t5"), brief(lab, "--gres=gpu:8", "--mem=10G", "-t5")]
+    spared = brief(lab, "--gres=gpu:8", "--mem-per-gpu=10G", "-t5")
     policy = "version: 1\npartitions: {gpu: {def_mem_per_gpu: 64G}}"
 
     done = Engine(lab, tmp_path).run("remediate", policy, allow=["strand_jobs"])
-    assert stranded(done) == {doomed}
+    assert stranded(done) == set(doomed)
     lab.cancel(blocker)
     lab.wait_for_state(spared, "COMPLETED")
-    assert lab.job_state(doomed) == "PENDING"
+    assert [lab.job_state(job) for job in doomed] == ["PENDING"] * 2

@@ -63,6 +63,7 @@ _ASKED = (
     *("mem-per-tres", "Feature", "ReqNodes", "Licenses", "TimeLimit", "MinTime", "ReqSwitch", "OverSubscribe"),
     *("ExcNodes", "SegmentSize", "Exclusive"),
 )
+_QUEUED = frozenset({"PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"})
 _ADDED_IN = {"ExcNodes": (24, 5), "SegmentSize": (25, 5), "Exclusive": (26, 5)}
 
 
@@ -104,7 +105,7 @@ class Job:
 
     @property
     def pending(self) -> bool:
-        return self.state == "PENDING"
+        return self.state in _QUEUED
 
     @property
     def running(self) -> bool:

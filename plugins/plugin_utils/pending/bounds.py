@@ -118,7 +118,9 @@ def _over(limit: Limit, need: int, asked: Charge) -> Obstacle:
 
 
 def _under(limit: Limit, need: int) -> Obstacle:
-    message = f"Asks {quantity(limit, need)}; {holder(limit, start=False)} wants at least {_number(limit, limit.amount)}."
+    message = (
+        f"Asks {quantity(limit, need)}; {holder(limit, start=False)} wants at least {_number(limit, limit.amount)}."
+    )
     knobs = (f"at_least {limit.tres} {limit.amount}", "qos", "partition")
     return Obstacle("never", "under-minimum", message, knobs=knobs, policy=policy_line(limit, need))
 

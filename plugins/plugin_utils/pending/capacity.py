@@ -58,7 +58,12 @@ class Pool:
 
     def __init__(self, hardware: Mapping[str, Hardware]) -> None:
         self.hardware = hardware
-        self.kinds = Counter(hardware.values())
+        self.members: dict[Hardware, list[str]] = {}
+        for name, kind in hardware.items():
+            self.members.setdefault(kind, []).append(name)
+        self.kinds = Counter({kind: len(names) for kind, names in self.members.items()})
+        self.cpus = sum(kind.cpus * number for kind, number in self.kinds.items())
+        self.gpus = sum(kind.has("gpu") * number for kind, number in self.kinds.items())
         self._fits: dict[Shape, Fit] = {}
         self.named = cache(self._named)
 
@@ -69,8 +74,7 @@ class Pool:
         return self._fits[shape]
 
     def _named(self, kinds: tuple[Hardware, ...]) -> frozenset[str]:
-        wanted = set(kinds)
-        return frozenset(name for name, kind in self.hardware.items() if kind in wanted)
+        return frozenset().union(*(self.members[kind] for kind in kinds))
 
     def only(self, names: Iterable[str]) -> Pool:
         return Pool({name: self.hardware[name] for name in names if name in self.hardware})
@@ -149,10 +153,13 @@ def _share(shape: Shape) -> _Share:
     # With --ntasks, --ntasks-per-node is only a maximum.
     exact = shape.tasks_per_node and shape.tasks == shape.tasks_per_node * shape.nodes
     tasks = shape.tasks if alone else shape.tasks_per_node if exact else 1
-    one = shape._replace(tasks=tasks, gres=tuple(a._replace(number=1) if a.per == "job" and not alone else a for a in shape.gres))
+    one = shape._replace(
+        tasks=tasks, gres=tuple(a._replace(number=1) if a.per == "job" and not alone else a for a in shape.gres)
+    )
     tres = one.tres(1)
+    memory = max(tres["mem"], tres.get("gres/gpu", 0) * shape.gpu_memory)
     totals = (("task", shape.tasks), *((ask.tres, ask.number) for ask in shape.gres if ask.per == "job"))
-    return _Share(tuple((ask, one.total(ask, 1)) for ask in one.gres), tres["cpu"], tres["mem"], totals)
+    return _Share(tuple((ask, one.total(ask, 1)) for ask in one.gres), tres["cpu"], memory, totals)
 
 
 def _lack(shape: Shape, share: _Share, kind: Hardware) -> Lack | None:
@@ -181,8 +188,8 @@ def _room(shape: Shape, kind: Hardware) -> tuple[int, ...]:
         usable = kind.has(ask.name, ask.type)
         if ask.name == "gpu" and shape.cpus_per_gpu:
             usable = min(usable, cpus // shape.cpus_per_gpu)
-        if ask.name == "gpu" and shape.memory_per == "gpu":
-            usable = min(usable, kind.memory // shape.memory)
+        if ask.name == "gpu" and shape.gpu_memory:
+            usable = min(usable, kind.memory // shape.gpu_memory)
         if ask.per == "task":
             tasks = min(tasks, usable // ask.number)
         elif ask.per == "job":

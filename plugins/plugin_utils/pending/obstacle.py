@@ -18,7 +18,7 @@ Command = tuple[str, ...]
 
 class Obstacle(NamedTuple):
     verdict: Verdict
-    cause: str  # a key of CAUSES
+    cause: str  # docs/pending.md lists them
     message: str
     advice: str = ""  # the next step, where no command can take it
     command: Command = ()

@@ -17,7 +17,7 @@ from .request import Shape
 
 _KNOBS = {
     "cpu": ("cpus_per_task", "cpus_per_gpu", "tasks_per_node", "tasks", "node_cpus", "memory", "gres"),
-    "mem": ("memory", "gres"),
+    "mem": ("memory", "gpu_memory", "gres"),
     "task": ("tasks", "cpus_per_task", "memory", "gres"),
 }
 
@@ -52,6 +52,8 @@ def lacking(lack: Lack, shape: Shape, where: Where) -> Obstacle:
         within = f" on {count(shape.max_nodes, 'node')}" if shape.max_nodes and not shape.max_is_guess else ""
         return Obstacle("never", "too-large", f"Asks {need}{within}; {place} can hold {have} of them.", knobs=knobs)
     message = f"Asks {need} on one node; the most on any node of {place} that it may use is {have}."
+    if lack.tres == "mem" and shape.gpu_memory:
+        message += f" Slurm wants {amount('mem', shape.gpu_memory)} for each GPU, whatever --mem says."
     return Obstacle("never", "node-too-small", message, knobs=knobs)
 
 
@@ -78,10 +80,10 @@ def _withheld(layout: Layout, where: Where, shape: Shape, seconds: int) -> Itera
     barred = layout.barred(0 if where.inside else seconds)
     if barred.always and not where.inside:
         where = where._replace(outside=barred.always)
-        if layout.pool(where).fit(_widest(shape)).lack:
+        if layout.pool(where).fit(widest(shape)).lack:
             yield _always_reserved(layout, in_the_way(layout, where, shape), seconds)
             return
-    if layout.pool(where._replace(state="up")).fit(_widest(shape)).lack:
+    if layout.pool(where._replace(state="up")).fit(widest(shape)).lack:
         yield _nodes_down(layout, where, shape)
     elif layout.pool(where._replace(state="up")).fit(shape).lack:
         yield _nodes_down(layout, where, shape)._replace(verdict="unknown")
@@ -94,7 +96,7 @@ def _withheld(layout: Layout, where: Where, shape: Shape, seconds: int) -> Itera
             yield Obstacle("needs_admin", "standing-reservation", message, advice)
 
 
-def _widest(shape: Shape) -> Shape:
+def widest(shape: Shape) -> Shape:
     return shape._replace(max_nodes=0) if shape.max_is_guess else shape
 
 
@@ -107,7 +109,7 @@ def in_the_way(layout: Layout, where: Where, shape: Shape) -> list[str]:
 
 def suitable_nodes(layout: Layout, where: Where, shape: Shape) -> frozenset[str]:
     pool = layout.pool(where)
-    names = pool.named(pool.fit(_widest(shape)).suitable)
+    names = pool.named(pool.fit(widest(shape)).suitable)
     required = hosts(shape.required)
     if len(required) >= shape.nodes:
         return names & required

@@ -41,6 +41,7 @@ class Shape(NamedTuple):
     sockets: int = 1
     memory: int = 0
     memory_per: str = ""  # node, cpu or gpu; empty for the default. 0 per node is all of it.
+    gpu_memory: int = 0  # DefMemPerGPU, which Slurm wants free for each GPU even of a job that names --mem
     gres: tuple[GresAsk, ...] = ()
     exclusive: bool = False
     features: str = ""
@@ -128,13 +129,16 @@ class Defaults(NamedTuple):
         gpus = any(ask.name == "gpu" for ask in shape.gres)
         memory, per = shape.memory, shape.memory_per
         if not per:
-            memory, per = (self.memory_per_gpu, "gpu") if gpus and self.memory_per_gpu else (self.memory, self.memory_per)
+            memory, per = (
+                (self.memory_per_gpu, "gpu") if gpus and self.memory_per_gpu else (self.memory, self.memory_per)
+            )
         node_cpus = shape.node_cpus
         if per == "node" and self.max_memory_per == "cpu":
             node_cpus = max(node_cpus, math.ceil(memory / self.max_memory))
         return shape._replace(
             memory=memory,
             memory_per=per,
+            gpu_memory=memory if per == "gpu" else self.memory_per_gpu * gpus,
             node_cpus=node_cpus,
             cpus_per_gpu=shape.cpus_per_gpu or (self.cpus_per_gpu if gpus and not shape.cpus_per_task else 0),
             exclusive=shape.exclusive or self.exclusive,

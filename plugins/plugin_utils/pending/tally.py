@@ -61,7 +61,9 @@ class Tally:
                     yield Obstacle("unknown", "budget-booked", message, policy=policy_line(limit, used + booked + need))
 
     def _spent(self, limit: Limit, used: int, need: int) -> Obstacle:
-        message = f"{holder(limit)} has a budget of {quantity(limit, limit.amount)}, and has used {quantity(limit, used)}."
+        message = (
+            f"{holder(limit)} has a budget of {quantity(limit, limit.amount)}, and has used {quantity(limit, used)}."
+        )
         half_life = self.cluster.typed_setting("PriorityDecayHalfLife")
         fixed = "NoDecay" in self.cluster.qos.get(limit.holder.removeprefix("qos "), Record()).words("flags")
         if isinstance(half_life, int) and not fixed and "multifactor" in (self.cluster.setting("PriorityType") or ""):
@@ -106,7 +108,9 @@ class Tally:
         for name in qos_order(self.cluster, qos, partition):
             yield from ((f"qos {name}", *member) for member in (("", ""), ("user", user), ("account", account)))
         association = association_for(self.cluster, user, account, partition)
-        yield from ((f"association {name}", "", "") for name in (lineage(self.cluster, association) if association else ()))
+        yield from (
+            (f"association {name}", "", "") for name in (lineage(self.cluster, association) if association else ())
+        )
 
 
 def _member(limit: Limit) -> str:
