@@ -15,7 +15,7 @@ from . import files
 from .client import Client, complaint
 from .errors import SlurmwardError
 from .gather import gather, read_files, run_reads
-from .health import await_health
+from .health import await_controller, await_health
 from .journal import Journal
 from .wire import Json, digest, select
 
@@ -98,7 +98,9 @@ class Run:
         elif step["do"] == "reconfigure":
             self.record({"reconfigure_owed": True})
             self.reconfigured_at = time.time()
-            self.command({"argv": ["scontrol", "reconfigure"]})
+            # A large controller can take longer than MessageTimeout, and goes on after scontrol has given up.
+            self.command({"argv": ["scontrol", "reconfigure"], "tolerate": "Socket timed out"})
+            await_controller(self.client, self.client.timeout * _WRITE_PATIENCE)
             self.record({"reconfigure_owed": False, "in_transit": {}})
         elif step["do"] == "health":
             await_health(self.client, step, self.reconfigured_at)

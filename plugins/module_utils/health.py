@@ -17,7 +17,7 @@ _POLL = 0.2
 
 def await_health(client: Client, step: Json, since: float) -> None:
     """Raise if the controller isn't back within the deadline, or a node outside `already_invalid` is invalid."""
-    _await_controller(client)
+    await_controller(client, client.timeout)
     deadline = time.monotonic() + (_REGISTRATION_WAIT if step["await_nodes"] else 0)
     while True:
         nodes = _NODE.findall(client.run(["scontrol", "--all", "--oneliner", "show", "node"])["out"])
@@ -34,8 +34,9 @@ def await_health(client: Client, step: Json, since: float) -> None:
         raise SlurmwardError(f"Slurm marked {', '.join(sorted(invalid)[:20])} invalid after the reconfigure.")
 
 
-def _await_controller(client: Client) -> None:
-    deadline = time.monotonic() + client.timeout
+def await_controller(client: Client, patience: float) -> None:
+    """Raise unless it comes to run the files on disk."""
+    deadline = time.monotonic() + patience
     while True:
         result = client.run(["scontrol", "show", "config"])
         if re.search(r"^HASH_VAL += Match", result["out"], re.MULTILINE):
