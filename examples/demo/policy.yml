@@ -12,3 +12,6 @@ backfill:
 
 partitions:
   gpu: {default_time: 4h}
+
+waivers:
+  - {rule: gpu-not-confined, reason: The lab's containers have no cgroups, until: 2035-12-31}

@@ -1,4 +1,4 @@
-"""Records the snapshot that `make demo` audits: PYTHONPATH=collections .venv/bin/python -m tests.lab.record_demo"""
+"""Records the snapshot that `make demo` audits: .venv/bin/python -m tests.lab.record_demo"""
 
 import tempfile
 from pathlib import Path
@@ -15,6 +15,7 @@ def set_scene(lab):
     lab.reset(
         delivery="configless",
         ghosts=2,
+        files={"gres.conf": "Name=gpu Type=h100 File=/dev/nvidia[0-7]\n"},
         scheduler_parameters="bf_interval=2,sched_interval=2,bf_resolution=600",
     )
     lab.sacctmgr("modify", "qos", "normal", "set", "MaxTRESPerUser=gres/gpu:h100=4", "MaxJobsPerUser=2")

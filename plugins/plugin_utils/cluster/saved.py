@@ -15,7 +15,7 @@ from .snapshot import Snapshot, UnavailableError
 
 _NUMBER = (int, float)
 _TOP = {"taken_at": _NUMBER, "conf": str, "files": dict, "unreadable": dict, "host": dict, "reads": dict}
-_OPTIONAL = {"offline": bool, "client_fault": str, "journal": dict, "copies": dict}
+_OPTIONAL = {"offline": bool, "client_fault": str, "journal": dict, "copies": dict, "unix_groups": dict}
 _HOST = {"name": str, "uid": int, "user": str, "utc_offset": int}
 _READ = {"argv": list, "at": _NUMBER, "rc": int, "out": str, "err": str}
 _PARTS = ("conf", "copies", "partitions", "nodes", "jobs", "qos", "associations", "reservations")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +10,9 @@ from typing import Any
 from ...module_utils.wire import Json
 from ..prose import some
 from ..rules.model import Finding
-from .views import plain
+from .views import as_yaml, plain
 
 OFF = "#> "
-_BARE = re.compile(r"(?!(?:null|true|false|yes|no|on|off|y|n)$)\+?[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
 _HEADER = f"""\
 Each audit rewrites this file, so copy it before you edit it. Preview it with
 remediate --check --diff, alone or as the last file of slurmward_policy.
@@ -107,7 +104,7 @@ def _is_on(node: _Setting | Json) -> bool:
 
 def _lines(name: str, node: _Setting | Json, indent: str, explained: set[str]) -> Iterator[str]:
     # A key left with nothing under it would mean null, which clears a limit.
-    start = f"{'' if _is_on(node) else OFF}{indent}{_yaml(name)}:"
+    start = f"{'' if _is_on(node) else OFF}{indent}{as_yaml(name)}:"
     if not isinstance(node, _Setting):
         yield start
         yield from (line for item in node.items() for line in _lines(*item, indent + "  ", explained))
@@ -119,15 +116,7 @@ def _lines(name: str, node: _Setting | Json, indent: str, explained: set[str]) -
         reason = f"{about}: {findings[0].message}{risk}"
         yield from _comment(f"{about}: as above." if reason in explained else reason, indent)
         explained.add(reason)
-    yield f"{start} {_yaml(node.value)}"
-
-
-def _yaml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, (list, tuple)):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    return value if isinstance(value, str) and _BARE.fullmatch(value) else plain(json.dumps(value, ensure_ascii=False))
+    yield f"{start} {as_yaml(node.value)}"
 
 
 def _comment(text: str, indent: str = "", hanging: str = "") -> list[str]:

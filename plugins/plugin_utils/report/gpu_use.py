@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ...module_utils.wire import Json
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.pools import known_nodes, partition_pools, pooled_gpus
+from ..pending.stranded import stranded_gpus
 
 STATES = ("used", "free", "pooled", "stranded", "down")
 
 
-def gpu_use(cluster: Cluster, stranded: Mapping[str, int]) -> list[Json]:
-    pooled = cluster.derive(pooled_gpus)
+def gpu_use(cluster: Cluster) -> list[Json]:
+    pooled, stranded = cluster.derive(pooled_gpus), cluster.derive(stranded_gpus)
     by_node = {
         name: _states(node, pooled.get(name, 0), stranded.get(name, 0))
         for name, node in cluster.nodes.items()

@@ -8,10 +8,8 @@ from datetime import datetime, timezone
 from xml.etree import ElementTree
 
 from ...module_utils.wire import Json
-from ..rules import rule_ids
+from ..rules import all_rules
 from .views import place, plain
-
-_ENGINE_RULES = ("policy-drift", "waiver-expired")
 
 
 def junit(report: Json) -> str:
@@ -40,7 +38,7 @@ def _cases(report: Json) -> Iterator[ElementTree.Element]:
     yield from (_finding_case(report, finding) for finding in report["findings"])
     if report["run"] == "audit" and not report["fault"]:
         found = {finding["rule"] for finding in report["findings"]}
-        ran = (rule for rule in rule_ids() if report["policies"] or rule not in _ENGINE_RULES)
+        ran = (rule.id for rule in all_rules() if report["policies"] or rule.area != "Policy")
         yield from (_case(report, rule, rule) for rule in ran if rule not in found)
 
 

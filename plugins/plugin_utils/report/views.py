@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime, timezone
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...module_utils.wire import Json
 from ..prose import count, some
@@ -14,6 +15,7 @@ from ..rules.model import flow, policy_lines
 
 # Control and direction characters, the stand-ins for bytes that aren't UTF-8, and what XML can't hold.
 _UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_BARE = re.compile(r"(?!(?:null|true|false|yes|no|on|off|y|n)$)\+?[a-z][\w./-]*|\d+[a-z]", re.IGNORECASE | re.ASCII)
 SEVERITIES = ("error", "warning", "note")
 _URGENT = {
     rule: rank
@@ -21,12 +23,20 @@ _URGENT = {
         ("restart-would-fail", "gpu-reservation-crash", "gpu-reservation-broken", "gres-mismatch", "caps-not-enforced")
     )
 }
-_JOB_VERDICTS = ("never", "needs_admin", "unknown", "held", "waits")
 
 
 def plain(text: str) -> str:
     """Users' text as one harmless line."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def as_yaml(value: Any) -> str:
+    """On one line, and quoted wherever YAML could read it otherwise."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join(map(as_yaml, value)) + "]"
+    return value if isinstance(value, str) and _BARE.fullmatch(value) else plain(json.dumps(value, ensure_ascii=False))
 
 
 def when(timestamp: float) -> str:
@@ -85,10 +95,17 @@ def by_rule(findings: Iterable[Json]) -> list[list[Json]]:
 
 def fix_of(finding: Json) -> str:
     """A fix that is just policy lines says so, and marks them as code."""
-    lines = policy_lines(finding["policy"] or {})
-    if lines and finding["fix"] == "; ".join(lines):
-        return "In the policy, set " + ", ".join(f"`{line}`" for line in lines)
-    return str(finding["fix"])
+    fragment = finding["policy"] or {}
+    if not fragment or finding["fix"] != "; ".join(policy_lines(fragment)):
+        return str(finding["fix"])
+    return "In the policy, set " + ", ".join(f"`{_setting(name, value)}`" for name, value in fragment.items())
+
+
+def _setting(path: str, value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1 and "tres" not in path and not value.keys() & {"min", "max"}:
+        ((name, inner),) = value.items()
+        return _setting(f"{path}.{name}", inner)
+    return f"{path}: {as_yaml(value)}"
 
 
 def drift_headline(drift: list[Json]) -> str:
@@ -197,7 +214,9 @@ def user_names(group: list[Json]) -> list[str]:
     return ["anyone with a login" if ceiling["user"] == "*" else ceiling["user"] for ceiling in group]
 
 
-def job_groups(report: Json) -> list[list[Json]]:
-    """Jobs that wait for the same cause; those that need someone come first."""
-    groups = grouped(report["jobs"], lambda job: (job["verdict"], job["cause"]))
-    return sorted(groups, key=lambda group: (_JOB_VERDICTS.index(group[0]["verdict"]), -len(group)))
+def job_groups(report: Json) -> list[Json]:
+    """Each cause of waiting, with the first of its jobs as an example."""
+    from ..pending.entries import by_cause
+
+    first = {(job["verdict"], job["cause"]): job for job in reversed(report["jobs"])}
+    return [group | {"first": first[group["verdict"], group["cause"]]} for group in by_cause(report["jobs"])]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ...module_utils.errors import SlurmwardError
 from ..ceilings.report import ceiling_notes, gpu_ceilings
@@ -46,7 +47,9 @@ def run(session: Session) -> Report:
     located = list(with_policy_lines(policy, findings))
     report.findings = apply_waivers(policy, cluster, located, complete=not only and not cluster.offline)
     report.extra = {"offline": cluster.offline, "policies": session.option("policy")}
-    _add_ceilings(report, cluster)
+    with _noting_if_unseen(report, cluster, "GPU ceilings"):
+        report.gpu_ceilings = gpu_ceilings(cluster)
+        report.notes += ceiling_notes(cluster)
     if session.option("report_dir"):
         _add_for_files(report, cluster)
     session.save_snapshot(cluster)
@@ -59,24 +62,28 @@ def run(session: Session) -> Report:
     return report
 
 
-def _add_ceilings(report: Report, cluster: Cluster) -> None:
-    try:
-        report.gpu_ceilings = gpu_ceilings(cluster)
-        report.notes += ceiling_notes(cluster)
-    except UnavailableError as error:
-        if not cluster.offline:
-            report.notes.append(f"GPU ceilings are unknown: {error}.")
-
-
 def _add_for_files(report: Report, cluster: Cluster) -> None:
     """What only the report's files show, and a run without them needn't pay for."""
+    from ..pending.queue import explain_queue
     from ..report.gpu_use import gpu_use
     from ..report.trial import ready_policy
 
     report.fixes = ready_policy(cluster, report.findings)
-    if not cluster.offline:
-        with suppress(UnavailableError):
-            report.extra["gpus"] = gpu_use(cluster, {})
+    if cluster.offline:
+        return
+    with _noting_if_unseen(report, cluster, "The use of GPUs"):
+        report.extra["gpus"] = gpu_use(cluster)
+    with _noting_if_unseen(report, cluster, "Pending jobs"):
+        report.jobs = explain_queue(cluster)
+
+
+@contextmanager
+def _noting_if_unseen(report: Report, cluster: Cluster, what: str) -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        if not cluster.offline and not _daemon_fault(cluster):
+            report.notes.append(f"{what} can't be shown: {error}.")
 
 
 def _counts(finding: Finding, cluster: Cluster) -> bool:
