@@ -56,27 +56,27 @@ EXAMPLES = r"""
 RETURN = r"""
 before:
   description: For each thing that changes, the fields that change, as they were; V(null) if it is new.
-  returned: when the cluster was read
+  returned: success
   type: dict
   sample: {"partition gpu": {"default_time": null}}
 after:
   description: The same fields as they are now, or in check mode would be; V(null) for a thing that is deleted.
-  returned: when the cluster was read
+  returned: success
   type: dict
   sample: {"partition gpu": {"default_time": "4h"}}
 commands:
   description: The steps that were run, or in check mode would be.
-  returned: when the cluster was read
+  returned: success
   type: list
   elements: str
   sample: ["write /etc/slurm/slurm.conf", "scontrol reconfigure"]
 changes:
-  description: Each change with its C(status), C(risks) and C(note), those that wait or were refused included.
-  returned: when the cluster was read
+  description: Each change with its C(status), C(risks) and C(note), those that wait included.
+  returned: success
   type: list
   elements: dict
 plan:
   description: The plan's digest, for O(expect_plan); V(null) if there is nothing to change.
-  returned: when the cluster was read
+  returned: success
   type: str
 """

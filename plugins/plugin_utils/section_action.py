@@ -13,6 +13,12 @@ from .action import EngineAction
 if TYPE_CHECKING:
     from .report.model import Report
 
+_NEEDS_THE_ROLE = (
+    "Refused, and nothing was changed. This needs a change to the config files, and a module used alone can't reach "
+    "the copies in slurm_config_hosts: use the role or the playbook. If those hosts keep no copies of their own, set "
+    "config_delivery to configless or shared."
+)
+
 
 class SectionAction(EngineAction):
     SECTION: ClassVar[str]
@@ -35,18 +41,22 @@ class SectionAction(EngineAction):
     def result(self, report: Report, data: Json) -> Json:
         from .report.terminal import plain
 
+        if report.failed:
+            # Ansible prints a failed task's result whole, so that is only its message.
+            undelivered = any(c["subject"].startswith("copy ") and c["status"] == "refused" for c in report.changes)
+            return {"msg": _NEEDS_THE_ROLE} if undelivered else {}
         made = [change for change in report.changes if change["status"] in ("planned", "applied")]
         result = {
             "before": {change["subject"]: change["before"] for change in made},
             "after": {change["subject"]: change["after"] for change in made},
-            "commands": [] if report.failed else report.commands,
+            "commands": report.commands,
             "plan": report.plan,
             "changes": report.changes,
         }
         waiting = [f"{c['subject']} waits. {c['note']} {c['fix']}" for c in report.changes if c["status"] == "waiting"]
         if warnings := [_in_task_terms(plain(text.strip())) for text in waiting + report.notes]:
             result["warnings"] = warnings
-        if self._task.diff and not report.failed:
+        if self._task.diff:
             files = ["\n".join(map(plain, diff["diff"].replace("\r\n", "\n").split("\n"))) for diff in report.diffs]
             result["diff"] = [*map(_object_diff, made), *({"prepared": text} for text in files)]
         return result
