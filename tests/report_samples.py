@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 SNAPSHOT, POLICY = ROOT / "examples/demo/snapshot.json", ROOT / "examples/demo/policy.yml"
 HOSTILE = (
     '</pre></td><script>alert(1)</script><img src=x onerror=alert(2)>" onfocus="alert(3)\' {{ 7*7 }} ]]> '
-    "[link](javascript:alert(4)) ![x](http://x.invalid/x) | **b** ``` `<b>` @all &amp;\x1b[2J\x00\r\n# \u202e\udcff\ufffe"
+    "[link](javascript:alert(4)) ![x](http://x.invalid/x) | **b** ``` `<b>` @all "
+    "&amp;\x1b[2J\x00\r\n# \u202e\udcff\ufffe"
 )
 VOCABULARY = {"run", "severity", "status", "verdict", "rule"}
 
@@ -52,10 +53,8 @@ def large():
     report["jobs"] += [
         job | {"id": str(100 + n), "count": 1, "gpus": 2, "cause": f"cause-{n % 30}"} for n in range(10000)
     ]
-    report["gpus"] += [
-        {"partition": f"p{n}", "total": 800, "used": 700 - n * 9, "free": n * 9, "pooled": 20, "stranded": 48, "down": 32}
-        for n in range(50)
-    ]  # fmt: skip
+    idle = {"total": 800, "pooled": 20, "stranded": 48, "down": 32}
+    report["gpus"] += [idle | {"partition": f"p{n}", "used": 700 - n * 9, "free": n * 9} for n in range(50)]
     report["diffs"].append({"path": "gres.conf", "hosts": [f"n{n}" for n in range(5000)], "diff": "-a\n+b\n" * 5000})
     return report
 

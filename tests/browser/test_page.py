@@ -25,7 +25,7 @@ onload = () => {
   const style = element => frames[0].getComputedStyle(element);
   const light = colour => colour.match(/[\d.]+/g).slice(0, 3).map(c => (c / 255 + 0.055) / 1.055)
     .reduce((sum, c, i) => sum + c ** 2.4 * [0.2126, 0.7152, 0.0722][i], 0.05);
-  const behind = e => style(e).backgroundColor == "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : style(e).backgroundColor;
+  const behind = e => style(e).backgroundColor.endsWith(", 0)") ? behind(e.parentElement) : style(e).backgroundColor;
   const contrast = e => Math.exp(Math.abs(Math.log(light(style(e).color) / light(behind(e)))));
   document.querySelector("pre").textContent = JSON.stringify({
     tags: [...new Set(all.map(e => e.tagName))],

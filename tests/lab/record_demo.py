@@ -1,5 +1,6 @@
 """Records the snapshot that `make demo` audits: .venv/bin/python -m tests.lab.record_demo"""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from tools.lab.cluster import Cluster
 from tools.lab.podman import ROOT
 
 DEMO = ROOT / "examples/demo"
+SNAPSHOT = DEMO / "snapshot.json"
 
 
 def set_scene(lab):
@@ -36,8 +38,7 @@ def set_scene(lab):
         lab.submit("carol", "--job-name=debug", "--gres=gpu:1", "--time=10"),
         lab.submit("carol", "--job-name=later", "--gres=gpu:1", "--time=1:00:00", "--hold"),
     ]
-    for job in waiting:
-        lab.wait_for(lambda job=job: lab.job_reason(job) not in ("None", "Priority") or job == waiting[2])
+    lab.wait_for(lambda: all(lab.job_reason(job) != "None" for job in waiting), what="the scheduler's reasons")
 
 
 def record():
@@ -47,11 +48,13 @@ def record():
         with tempfile.TemporaryDirectory() as scratch:
             lab = Lab(cluster, Path(scratch))
             set_scene(lab)
-            run = lab.playbook("audit", DEMO / "policy.yml", save_snapshot=DEMO / "snapshot.json", fail_on="never")
+            run = lab.playbook("audit", DEMO / "policy.yml", save_snapshot=SNAPSHOT, fail_on="never")
     finally:
         cluster.down()
     assert run.rc == 0
-    (DEMO / "snapshot.json").chmod(0o644)
+    # Containers report the kernel of whichever machine made the recording.
+    SNAPSHOT.write_text(re.sub(r"OS=Linux .*? RealMemory=", "OS=Linux RealMemory=", SNAPSHOT.read_text()))
+    SNAPSHOT.chmod(0o644)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.wire import Json
-from ..prose import some
 from ..rules.model import Finding
 from .views import as_yaml, plain
 
@@ -33,16 +32,26 @@ def fixes_file(title: str, findings: Sequence[Finding]) -> str:
     """Where two fixes disagree, the earlier finding's wins."""
     tree: Json = {}
     left_out = [finding for finding in findings if not finding.policy]
-    safe_first = sorted((finding for finding in findings if finding.policy), key=lambda f: bool(f.caution))
+    safe_first = sorted((f for f in with_shared_cautions(findings) if f.policy), key=lambda f: bool(f.caution))
     left_out += [finding for finding in safe_first if not _add(tree, finding)]
     lines = [*_comment(title), *(f"# {line}" for line in _HEADER.split("\n")), "version: 1"]
     for name, section in tree.items():
-        lines += ["", *_lines(name, section, "", set())]
+        lines += ["", *_lines(name, section, "", [])]
     if left_out:
         lines += ["", "# These need a step that this file doesn't hold:"]
     for finding in left_out:
         lines += _comment(f"- {finding.rule}, {finding.subject}: {finding.fix}", hanging="  ")
     return "\n".join(lines) + "\n"
+
+
+def with_shared_cautions(findings: Sequence[Finding]) -> list[Finding]:
+    """A setting that one rule calls risky is no safer because another offers it too."""
+    settings = [[repr(leaf) for leaf in _leaves(finding.policy or {}, ())] for finding in findings]
+    cautions = {leaf: f.caution for f, leaves in zip(findings, settings, strict=True) if f.caution for leaf in leaves}
+    return [
+        replace(f, caution=f.caution or next((cautions[leaf] for leaf in leaves if leaf in cautions), ""))
+        for f, leaves in zip(findings, settings, strict=True)
+    ]
 
 
 def _add(tree: Json, finding: Finding) -> bool:
@@ -102,21 +111,26 @@ def _is_on(node: _Setting | Json) -> bool:
     return node.on if isinstance(node, _Setting) else any(map(_is_on, node.values()))
 
 
-def _lines(name: str, node: _Setting | Json, indent: str, explained: set[str]) -> Iterator[str]:
+def _lines(name: str, node: _Setting | Json, indent: str, explained: list[str]) -> Iterator[str]:
+    """`explained` holds the reasons last given, which the next setting of the same fix needn't repeat."""
     # A key left with nothing under it would mean null, which clears a limit.
     start = f"{'' if _is_on(node) else OFF}{indent}{as_yaml(name)}:"
     if not isinstance(node, _Setting):
         yield start
         yield from (line for item in node.items() for line in _lines(*item, indent + "  ", explained))
         return
-    for rule in dict.fromkeys(finding.rule for finding in node.findings):
-        findings = [finding for finding in node.findings if finding.rule == rule]
-        about = f"{rule}, {some((finding.subject for finding in findings), 3)}"
-        risk = f" Risky: {findings[0].caution}" if findings[0].caution and not node.on else ""
-        reason = f"{about}: {findings[0].message}{risk}"
-        yield from _comment(f"{about}: as above." if reason in explained else reason, indent)
-        explained.add(reason)
+    reasons = _reasons(node)
+    if reasons != explained:
+        yield from (line for reason in reasons for line in _comment(reason, indent))
+        explained[:] = reasons
     yield f"{start} {as_yaml(node.value)}"
+
+
+def _reasons(setting: _Setting) -> list[str]:
+    first = {finding.rule: finding for finding in reversed(setting.findings)}
+    cautions = () if setting.on else dict.fromkeys(finding.caution for finding in first.values())
+    found = [f"{finding.rule}, {finding.subject}: {finding.message}" for finding in reversed(first.values())]
+    return found + [f"Risky: {caution}" for caution in cautions]
 
 
 def _comment(text: str, indent: str = "", hanging: str = "") -> list[str]:

@@ -11,7 +11,7 @@ from ..plan.remediation import plan_remediation
 from ..policy.model import parse_policy
 from ..policy.yaml_tree import from_yaml
 from ..rules.model import Finding
-from .fixes import fixes_file
+from .fixes import fixes_file, with_shared_cautions
 from .from_plan import refusal
 from .views import SEVERITIES, when
 
@@ -19,7 +19,7 @@ from .views import SEVERITIES, when
 def ready_policy(cluster: Cluster, findings: Sequence[Finding]) -> str:
     """A fix that remediate would refuse becomes a risky one, with the refusal as its reason."""
     failing = [f for f in findings if f.status == "fail" and f.rule not in ("policy-drift", "waiver-expired")]
-    failing.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    failing = with_shared_cautions(sorted(failing, key=lambda finding: SEVERITIES.index(finding.severity)))
     safe = [finding for finding in failing if finding.policy and not finding.caution]
     if safe and _objection(cluster, safe):
         objections = _objections_by_rule(cluster, safe)

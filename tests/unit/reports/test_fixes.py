@@ -36,6 +36,11 @@ def test_a_risky_fix_is_explained_and_leaves_no_empty_key_behind():
     assert loaded(text, take_risks=True) == qos(max_wall="12:00:00", grp_tres={"cpu": 1})
 
 
+def test_a_fix_is_risky_if_any_rule_that_offers_it_says_so():
+    text = fixes_file("", [fix(qos(priority=1, max_wall="1d")), fix(qos(max_wall="1d"), "Careful.", "another")])
+    assert loaded(text) == {} and "Risky: Careful." in text
+
+
 def test_a_fix_that_contradicts_another_is_left_out_whole():
     later = [qos(priority=2, max_wall="1d"), {"qos": {"normal": "absent"}}, qos(priority={"deeper": 1}), None]
     text = fixes_file("", [fix(qos(priority=1)), *map(fix, later)])
