@@ -50,6 +50,6 @@ def converge(engine, policy, **arguments):
 
 
 def roll_back(engine, expected):
-    result = engine.run("rollback", allow=["lock_out_users", "strand_jobs"])
+    result = engine.run("rollback", allow=["lock_out_users", "strand_jobs", "enable_preemption"])
     assert not result.failed, result
     assert state(engine.lab) == expected, result

@@ -1,4 +1,4 @@
-from tests.rule_cases import Case, Scene
+from . import Case, Scene
 
 REPORT = "prune: {qos: report}"
 

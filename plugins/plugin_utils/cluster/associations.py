@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from .fields import Field, Table
-from .output import sacctmgr_columns, sacctmgr_read
+from .output import sacctmgr_columns, sacctmgr_read, sacctmgr_rows
 from .qos import SHARED_LIMITS, limit
 from .record import Record
 from .snapshot import Read
@@ -48,14 +48,27 @@ ASSOCIATION = Table(
     limit("max_submit_jobs", "MaxSubmitJobs", Count(), "Most running and pending jobs of a user.", "MaxSubmit"),
 )
 
-_COLUMNS = ["Cluster", "Account", "User", "Partition", *(field.keyword for field in ASSOCIATION)]
+_COLUMNS = [
+    "Cluster",
+    "Account",
+    "User",
+    "Partition",
+    *(field.keyword for field in ASSOCIATION if field.name != "parent"),
+]
 
 
 def association_read(name: str, *conditions: str) -> Read:
-    return Read(name, sacctmgr_read("assoc", _COLUMNS, "woplimits", "withrawqos", *conditions), private="users")
+    options = ("woplimits", "wopinfo", "withrawqos", *conditions)
+    return Read(name, sacctmgr_read("assoc", _COLUMNS, *options), private="users")
 
 
 ASSOCIATIONS = association_read("associations")
+# Asked for parents, slurmdbd makes a query at each change of parent. Among accounts alone there are few of those.
+PARENTS = Read(
+    "account_parents",
+    sacctmgr_read("assoc", ["Cluster", "Account", "ParentName"], "woplimits", "user="),
+    private="users",
+)
 # `show user` has the default account too, but takes quadratic time over it, and may give another cluster's.
 DEFAULT_ACCOUNTS = Read(
     "default_accounts",
@@ -66,7 +79,7 @@ USERS = Read("users", sacctmgr_read("user", ["User", "AdminLevel"]), private="us
 ACCOUNTS = Read("accounts", sacctmgr_read("account", ["Account", "Coordinators"], "withcoord"), private="accounts")
 DESCRIPTIONS = Read("account_descriptions", sacctmgr_read("account", ["Account", "Description"]), private="accounts")
 ORGANIZATIONS = Read("account_organizations", sacctmgr_read("account", ["Account", "Organization"]), private="accounts")
-READS = (ASSOCIATIONS, DEFAULT_ACCOUNTS, USERS, ACCOUNTS, DESCRIPTIONS, ORGANIZATIONS)
+READS = (ASSOCIATIONS, PARENTS, DEFAULT_ACCOUNTS, USERS, ACCOUNTS, DESCRIPTIONS, ORGANIZATIONS)
 
 
 class AssociationKey(NamedTuple):
@@ -98,6 +111,10 @@ def associations_by_cluster(cluster: Cluster) -> dict[str, dict[str, Record]]:
         if values not in records:
             records[values] = ASSOCIATION.read(zip(columns, values.split("|"), strict=False))
         found.setdefault(owner, {})[AssociationKey(account, user, partition).name] = records[values]
+    for row in () if "ParentName" in columns else sacctmgr_rows(cluster.result(PARENTS)):
+        tree, name = found.get(row["Cluster"], {}), AssociationKey(row["Account"]).name
+        if name in tree and row["ParentName"]:
+            tree[name] = Record(tree[name], parent=row["ParentName"])
     return found
 
 

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from ....module_utils.wire import select
 from ...cluster.access import allowed_qos, lineage
 from ...cluster.accounts import keys, memberships, shared_with, users
-from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, ROOT, USERS, association_key, association_read
+from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, PARENTS, ROOT, USERS, association_key, association_read
 from ...cluster.model import Cluster
 from ...cluster.qos import USAGE_LIMITS
 from ...cluster.snapshot import Read
 from ...prose import count, some
 from ..model import Precondition, Risk
-from ..sacctmgr import naming
+from ..sacctmgr import LOAD_ABOVE, naming
 from ..transition import Transition
 from .qos_lists import FIELDS
 from .uses import is_held_as_default, jobs_by_association, qos_elsewhere, references
@@ -41,10 +41,13 @@ def preconditions(transition: Transition) -> Iterator[Precondition]:
     before, changes = transition.before, transition.of_kind("association")
     touched = sorted({association_key(change.name).account for change in changes})
     doomed = {change.name for change in changes if change.after is None}
+    # A load file would put an account back under the parent that it lists.
+    if doomed or len(changes) > LOAD_ABOVE or any("parent" in change.fields for change in changes):
+        yield Precondition("The account tree", PARENTS, rf"^{re.escape(before.name)}\|.*")
     if doomed or len(touched) > _FEW:
         # A deletion takes along whatever has been added below it, and may rest on what other clusters have.
         clusters = r"[^|]*" if doomed else re.escape(before.name)
-        yield Precondition("The account tree", ASSOCIATIONS, rf"^{clusters}\|.*")
+        yield Precondition("An association", ASSOCIATIONS, rf"^{clusters}\|.*")
     elif touched:
         pattern = rf"^{re.escape(before.name)}\|{_any_of(touched)}\|.*"
         read = association_read("some_associations", naming("cluster", [before.name]), naming("account", touched))

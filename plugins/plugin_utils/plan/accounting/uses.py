@@ -47,7 +47,7 @@ def references(cluster: Cluster, doomed: Collection[str]) -> Iterator[tuple[str,
 
 def qos_elsewhere(cluster: Cluster) -> dict[str, str]:
     """By QOS, a use by another cluster that the database doesn't show. That controller couldn't restart without it."""
-    found = {}
+    found: dict[str, str] = {}
     for other in other_clusters(cluster):
         there = f"--clusters={other}"
         partitions = ("scontrol", there, "--all", "--oneliner", "show", "partition")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...cluster.accounts import ACCOUNT, accounts, blank_account
-from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, DESCRIPTIONS, ORGANIZATIONS
+from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, DESCRIPTIONS, ORGANIZATIONS, PARENTS
 from ...cluster.model import Cluster
 from ...cluster.record import Record
 from ..accounting.writer import as_created
@@ -17,7 +17,7 @@ from ..transition import Transition
 
 class AccountKind(Kind):
     table = ACCOUNT
-    reads = (ASSOCIATIONS, ACCOUNTS, DESCRIPTIONS, ORGANIZATIONS)
+    reads = (ASSOCIATIONS, PARENTS, ACCOUNTS, DESCRIPTIONS, ORGANIZATIONS)
 
     def current(self, cluster: Cluster, name: str) -> Record | None:
         return cluster.derive(accounts).get(name)

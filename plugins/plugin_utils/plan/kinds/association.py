@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from ...cluster.access import allowed_qos, lineage
 from ...cluster.accounts import keys, marked_default, users
-from ...cluster.associations import ASSOCIATION, ASSOCIATIONS, association_key
+from ...cluster.associations import ASSOCIATION, ASSOCIATIONS, PARENTS, association_key
 from ...cluster.model import Cluster
+from ...cluster.projection import Projection
 from ...cluster.record import Record
 from ..accounting.qos_lists import FIELDS, by_depth, must_clear, qos_steps
 from ..accounting.writer import Writer, set_default_accounts
 from ..draft import Draft
+from ..journal import stored_changes
 from ..kind import Kind
 from ..limit_order import before_reconfigure
 from ..model import Change, Phase, Step
@@ -22,7 +24,7 @@ from ..transition import Transition
 
 class AssociationKind(Kind):
     table = ASSOCIATION
-    reads = (ASSOCIATIONS,)
+    reads = (ASSOCIATIONS, PARENTS)
 
     def current(self, cluster: Cluster, name: str) -> Record | None:
         return cluster.associations.get(name)
@@ -86,7 +88,7 @@ def _deletions(writer: Writer, doomed: Sequence[str]) -> Iterator[Step]:
     staying = {key.user for key in writer.after.derive(keys).values()}
     marked = {key.name for key in writer.before.derive(marked_default)}
     leaving: dict[str, list[str]] = {}
-    dropped = []
+    dropped: list[str] = []
     for name in (name for name in doomed if "/" in name):
         user = association_key(name).user
         (dropped if user in staying else leaving.setdefault(user, [])).append(name)
@@ -109,12 +111,18 @@ def _deletions(writer: Writer, doomed: Sequence[str]) -> Iterator[Step]:
 
 def _pinned(cluster: Cluster, name: str, found: Record, old: Record) -> list[str]:
     """The old list spelt out, where clearing this one would take a default QOS from an association below."""
-    words = old.words("qos")
-    added = {word[1:] for word in words if word[0] == "+"}
-    if not must_clear(found.words("qos"), words) or added.isdisjoint(cluster.derive(_defaults_below).get(name, ())):
+    if "parent" not in old or not must_clear(found.words("qos"), old.words("qos")):
         return []
-    removed = {word[1:] for word in words} - added
-    return sorted((allowed_qos(cluster, found.text("parent")) | added) - removed)
+    then = cluster.derive(_before_the_run)
+    allowed = allowed_qos(then, name)
+    needed = then.derive(_defaults_below).get(name, set()) - allowed_qos(then, old.text("parent"))
+    return sorted(allowed) if needed & allowed else []
+
+
+def _before_the_run(cluster: Cluster) -> Cluster:
+    changes = stored_changes(cluster.journal or {"changes": []})
+    overlay = {kind: {c.name: c.before for c in changes if c.kind == kind} for kind in ("association", "qos")}
+    return Projection(cluster, overlay, None)
 
 
 def _defaults_below(cluster: Cluster) -> dict[str, set[str]]:
