@@ -199,6 +199,114 @@ argument_specs:
           - A folder on the control node for the reports, named after the cluster with the endings C(.json), C(.html),
             C(.md), C(.junit.xml) and C(.sarif).
         type: path
+  export:
+    short_description: Write a live Slurm cluster as a policy
+    options:
+      slurmward_export_path:
+        description:
+          - The file to write on the control node. A file that is replaced is kept as C(FILE.1.bak).
+          - A folder gets C(CLUSTER.policy.yml). The default is C(slurmward_report_dir), or else the current folder.
+        type: path
+      slurmward_snapshot:
+        description:
+          - Work from this saved snapshot on the control node, and contact no cluster.
+        type: path
+      slurmward_save_snapshot:
+        description:
+          - Save what was read, with secrets masked, as this file or in this folder on the control node.
+        type: path
+      slurmward_cluster:
+        description:
+          - The ClusterName that the host must have. With any other, the task fails and changes nothing.
+        type: str
+      slurmward_conf:
+        description:
+          - The path of slurm.conf on the Slurm host, if it isn't where Slurm's clients look.
+        type: str
+      slurmward_bin_dir:
+        description:
+          - The folder of Slurm's commands on the Slurm host, if they aren't on its PATH.
+        type: str
+      slurmward_state_dir:
+        description:
+          - The folder on the Slurm host for the journal and the backups.
+          - The default is V(/var/lib/slurmward).
+        type: str
+      slurmward_timeout:
+        description:
+          - Seconds to wait for one Slurm command.
+          - The default is V(30).
+        type: float
+      slurmward_report_dir:
+        description:
+          - A folder on the control node for the reports, named after the cluster with the endings C(.json), C(.html),
+            C(.md), C(.junit.xml) and C(.sarif).
+        type: path
+  pending:
+    short_description: Explain why Slurm jobs wait, and who must do what
+    options:
+      slurmward_job:
+        description:
+          - Only these jobs, such as V(123), V(123_4) or V(123+1). Quote an id that has an underscore, or YAML drops
+            it.
+          - One that isn't pending is explained from accounting. For a single id there is also a text for a support
+            ticket.
+        type: list
+        elements: str
+      slurmward_user:
+        description:
+          - Only the jobs of these users. With C(slurmward_request), the user who would submit it.
+        type: list
+        elements: str
+      slurmward_partition:
+        description:
+          - Only the jobs that are queued for one of these partitions.
+        type: list
+        elements: str
+      slurmward_request:
+        description:
+          - Judge these sbatch options in place of the queue, without submitting anything.
+          - Text, a list of words, or a map with C(user) and C(options).
+        type: raw
+      slurmward_fail_after:
+        description:
+          - Fail if a job whose verdict is V(never) or V(needs_admin) was submitted this long ago, such as V(12h).
+        type: str
+      slurmward_snapshot:
+        description:
+          - Work from this saved snapshot on the control node, and contact no cluster.
+        type: path
+      slurmward_save_snapshot:
+        description:
+          - Save what was read, with secrets masked, as this file or in this folder on the control node.
+        type: path
+      slurmward_cluster:
+        description:
+          - The ClusterName that the host must have. With any other, the task fails and changes nothing.
+        type: str
+      slurmward_conf:
+        description:
+          - The path of slurm.conf on the Slurm host, if it isn't where Slurm's clients look.
+        type: str
+      slurmward_bin_dir:
+        description:
+          - The folder of Slurm's commands on the Slurm host, if they aren't on its PATH.
+        type: str
+      slurmward_state_dir:
+        description:
+          - The folder on the Slurm host for the journal and the backups.
+          - The default is V(/var/lib/slurmward).
+        type: str
+      slurmward_timeout:
+        description:
+          - Seconds to wait for one Slurm command.
+          - The default is V(30).
+        type: float
+      slurmward_report_dir:
+        description:
+          - A folder on the control node for the reports, named after the cluster with the endings C(.json), C(.html),
+            C(.md), C(.junit.xml) and C(.sarif).
+        type: path
   prove:
     short_description: Show with canary jobs that GPU caps and short pools bite
     options:
