@@ -93,7 +93,8 @@ def _findings(page: _Page, group: list[Json]) -> Iterator[list[str]]:
         where = f"  ({views.place(finding)})" if finding["file"] else ""
         title = f"{finding['severity'].upper()} {finding['rule']}  {finding['subject']}{where}"
         fix = page.prose(f"Fix: {views.fix_of(finding)}", 2, 5) if finding["fix"] else ()
-        yield [page.line(title, finding["severity"]), *page.prose(finding["message"], 2), *fix]
+        care = page.prose(f"Take care: {finding['caution']}", 2, 5) if finding["caution"] else ()
+        yield [page.line(title, finding["severity"]), *page.prose(finding["message"], 2), *fix, *care]
     if rest := group[len(shown) :]:
         severity = rest[0]["severity"]
         title = page.line(f"{severity.upper()} {rest[0]['rule']}  {len(rest):,} more", severity)
