@@ -51,8 +51,8 @@ class Verdict(NamedTuple):
 def verdict(report: Json) -> Verdict:
     """An audit's follows its findings, whatever slurmward_fail_on made of the exit status."""
     if report["run"] != "audit":
-        name = report["run"].capitalize()
-        return Verdict("error", f"{name} failed") if report["failed"] else Verdict("note", f"{name} ran")
+        name = report["run"].replace("_", " ").capitalize()
+        return Verdict("error", f"{name} failed") if report["failed"] else Verdict("note", f"{name} report")
     if report["fault"]:
         return Verdict("error", "The audit is incomplete")
     found = {(finding["status"], finding["severity"]) for finding in report["findings"]}

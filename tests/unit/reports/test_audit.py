@@ -1,3 +1,6 @@
+import json
+
+from ansible_collections.slurmward.policy.plugins.plugin_utils.report.files import report_files
 from tests import report_samples as samples
 from tests.lab.harness.ansible import run_playbook
 
@@ -57,3 +60,14 @@ def test_two_clusters_never_save_to_one_file(tmp_path):
     run = run_playbook(samples.ROOT / "audit.yml", tmp_path, inventory=tmp_path / "hosts", report_dir=None, **how)
     assert sorted(counts["failed"] for counts in run.recap.values()) == [0, 1]
     assert "Another cluster saves its snapshot" in run.output
+
+
+def test_every_format_renders_when_slurm_does_not_answer(tmp_path):
+    data = json.loads(samples.SNAPSHOT.read_text())
+    for read in data["reads"].values():
+        read |= {"rc": 1, "out": "", "err": "Unable to contact slurm controller", "away": True}
+    (tmp_path / "s.json").write_text(json.dumps(data))
+    report = samples.run(snapshot=tmp_path / "s.json", policy=[samples.POLICY], report_dir="x", fail_on="never")
+    files = report_files(report.data())
+    assert all("down or frozen" in text for text in files.values())
+    assert "<h1>The audit is incomplete</h1>" in files["html"]
