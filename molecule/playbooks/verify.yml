@@ -10,10 +10,12 @@
   gather_facts: false
   vars_files: [vars.yml]
   tasks:
+    # Two at a time, as the tests spend much of their time waiting for Slurm's scheduler.
     - name: Run the tests in tests/lab
       ansible.builtin.command:
         cmd: >-
           {{ ansible_playbook_python | quote }} -m pytest tests/lab -q --color=no --durations=10
+          --numprocesses=2 --dist=loadfile
           --lab-name {{ lab_name }} {{ lookup('ansible.builtin.env', 'TEST_OPTIONS') }}
         chdir: "{{ lab_checkout }}"
       register: lab_tests

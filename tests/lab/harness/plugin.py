@@ -34,9 +34,11 @@ def _series_of(item):
 
 
 @pytest.fixture(scope="session")
-def clusters(pytestconfig):
+def clusters(pytestconfig, worker_id):
     """Gives the cluster of a Slurm series, starting it on first use."""
     borrowed, keep = pytestconfig.getoption("--lab-name"), pytestconfig.getoption("--keep-lab")
+    if worker_id not in ("master", "gw0"):  # each further worker of pytest-xdist has a cluster of its own
+        borrowed, keep = None, False
     started = {}
 
     def cluster_of(series):
