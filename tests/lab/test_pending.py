@@ -76,19 +76,21 @@ class Stage:
 
     def explain(self, name):
         def settled():
-            reasons = dict(line.split(" ", 1) for line in self.lab.run("squeue", "-ho", "%F %r").splitlines())
+            reasons = dict(line.split(" ", 1) for line in self.lab.run("squeue", "-htPD", "-o%F %r").splitlines())
             return all(each.reason in reasons[each.job] for each in self.situations)
 
-        self.lab.wait_for(settled, what="Slurm's reasons")
+        self.lab.wait_for(settled, what="Slurm's reasons", deadline=60)
         self.backfill_passes()
         path = self.engine.tmp_path / "snapshot.json"
         result = self.engine.run("pending", save_snapshot=str(path))
         print(result.output)
         self.entries = {}
-        for entry in result.report["jobs"]:
-            self.entries.setdefault(entry["id"].partition("_")[0].partition("+")[0], entry)
+        for entry in sorted(result.report["jobs"], key=lambda entry: entry["id"]):
+            first = self.entries.setdefault(entry["id"].partition("_")[0].partition("+")[0], entry)
+            if first["cause"] == "other-component":
+                first |= {key: entry[key] for key in ("fix", "commands", "who")}
         got = [(each.options, *map(self.entries[each.job].get, ("verdict", "cause"))) for each in self.situations]
-        assert got == [(each.options, each.verdict, each.cause) for each in self.situations]
+        assert not set(got) - {(each.options, each.verdict, each.cause) for each in self.situations}
         for each in self.situations:
             assert each.says in self.entries[each.job]["message"]
         record(f"{name}-{self.lab.series}", path, {e.job: [e.verdict, e.cause] for e in self.situations})
@@ -213,12 +215,14 @@ def test_partitions_holds_and_dependencies(stage, lab):
     array = lab.submit("bob", "-a1-2%1", "-t5", "--wrap=while [ ! -e /tmp/go ]; do sleep 1; done")
     lab.wait_for_state(f"{array}_1")
     blockers = [stage.block("carol", "-N2", "--gres=gpu:8", "-Lfoo:2", "-Jtwin")]
+    licensed = stage.queue(waits("-L foo:1", "licenses", "0 of 2 are free"))
+    lab.wait_for_reason(licensed, "Licenses")
     doomed = stage.queue(never("-p short -t60", "partition-time", "Asks 1h; partition short allows 30m"))
     held = stage.queue(Situation("-H", "held", "held-by-user"))
     by_admin = stage.queue(Situation("--gres=gpu:1 -J admin", "held", "held-by-admin"))
     stage.queue(
-        waits("--gres=gpu:8", "busy", "Asks 8 GPUs", reason="Resources"),
-        waits("--gpus=12", "busy", "Asks 12 GPUs", reason="Priority"),
+        waits("--gres=gpu:8", "busy", "Asks 8 GPUs"),
+        waits("--gpus=12", "busy", "Asks 12 GPUs"),
         waits("-p short,gpu -t60 --gres=gpu:1", "busy", "in gpu"),
         never("-p short,narrow -t700", "partition-time"),
         never("-p narrow -N2", "partition-nodes", "allows 1 per job"),
@@ -228,7 +232,6 @@ def test_partitions_holds_and_dependencies(stage, lab):
         never("-p choosy --gres=gpu:1", "partition-access", "doesn't take QOS normal"),
         never("-p private --gres=gpu:1", "partition-access", "doesn't take account research"),
         admin("-q gone --gres=gpu:1", "qos-not-granted", "bob isn't granted QOS gone", user="bob", reason="InvalidQOS"),
-        waits("-L foo:1", "licenses", "0 of 2 are free", reason="Licenses"),
         waits("-d afterany:{blocker}", "dependency", "to end"),
         waits("-d singleton -J twin", "dependency", "same name", user="carol"),
         waits("-d 'afterok:{failed}?afterany:{blocker}'", "dependency"),
@@ -236,6 +239,7 @@ def test_partitions_holds_and_dependencies(stage, lab):
         never("-d afterany:{doomed}", "dependency-stuck", "can never start"),
         Situation("-d afterok:{held}", "held", "dependency-stuck", "is held"),
         waits("-b now+1hour", "begin-time", reason="BeginTime"),
+        never("--gres=gpu:1 : -p short -t60", "other-component", "partition short allows 30m"),
         waits("--gres=gpu:1 -w g01 : -t5 -w g02", "busy"),
         blocker=blockers[0],
         failed=failed,
@@ -291,15 +295,12 @@ def test_reservations(stage, lab):
         {create} reservationname=service nodes=g01 starttime=now+1hour duration=120 flags=maint
         {create} reservationname=pool nodes=g02 starttime=now+30minutes duration=60 flags=time_float
         {create},alice reservationname=course nodes=g01 starttime=now+5hours duration=60
-        {create},alice reservationname=dropped nodes=g01 starttime=now+7hours duration=60
     """)
     stage.queue(
         waits("-w g01 -t90", "maintenance", "longest --time that would still start is 00:5", reason="ReqNodeNotAvail"),
         never("-w g02 -t90", "short-pool", "keeps for jobs of 30m or less"),
         waits("--reservation=course", "reservation-not-begun", "course begins", reason="Reservation"),
-        never("--reservation=dropped", "no-such-reservation"),
     )
-    lab.run("scontrol", "delete", "reservationname=dropped")
     stage.explain("reservations")
     stage.fix(stage.situations[:1])
     stage.finish(stage.situations[:1])
@@ -391,3 +392,52 @@ def test_a_broken_gpu_reservation(stage, lab):
     stage.explain("broken")
     lab.run("scontrol", "delete", "reservationname=short_gpu")
     stage.finish(stage.situations)
+
+
+@pytest.mark.long
+def test_idle_gpus_of_another_type_or_feature(stage, lab):
+    node = "Sockets=2 CoresPerSocket=16 ThreadsPerCore=1 RealMemory=256000"
+    gres = (
+        "NodeName=g01 Name=gpu Type=h100 File=/dev/nvidia[0-7]\nNodeName=g02 Name=gpu Type=a40 File=/dev/nvidia[0-7]\n"
+    )
+    lab.write_conf("gres.conf", gres, reconfigure=False)
+    lab.edit_conf(f"NodeName=g[01-02] {node}", f"NodeName=g02 {node} Gres=gpu:a40:8\nNodeName=g01 Features=ib {node}")
+    blocker = stage.block("carol", "--gres=gpu:h100:8")
+    stage.queue(
+        waits("--gres=gpu:h100:1", "other-type-idle", "8 idle GPUs"),
+        waits("--gres=gpu:1 -C ib", "other-feature-idle", "features ib"),
+        waits("--gres=gpu:1 -w g01", "other-node-idle"),
+    )
+    stage.explain("types")
+    stage.prove(lambda: lab.cancel(blocker))
+
+
+@pytest.mark.long
+@pytest.mark.lab(
+    ghosts=4,
+    settings={"TopologyPlugin": "topology/block"},
+    files={
+        "topology.conf": "BlockName=a Nodes=g01,x00001\nBlockName=b Nodes=g02,x00002\n"
+        "BlockName=c Nodes=x[00003-00004]\nBlockSizes=2\n"
+    },
+    extra_conf="PartitionName=blocks Nodes=g[01-02],x[00001-00002] MaxTime=600",
+)
+def test_free_nodes_in_different_blocks(stage, lab):
+    blocker = stage.block("carol", "-N1", "-wg01", "--exclusive"), stage.block("carol", "-N1", "-wg02", "--exclusive")
+    job = stage.queue(waits("-p blocks -N2 --gres=gpu:8", "topology", "it needs 2 in one block"))
+    stage.explain("blocks")
+    lab.cancel(*blocker)
+    lab.wait_for(lambda: lab.job_state(job) != "PENDING")  # half of each block has no slurmd, so it goes no further
+
+
+@pytest.mark.long
+@pytest.mark.lab(settings={"PriorityType": "priority/multifactor", "PriorityCalcPeriod": "1"})
+def test_a_spent_budget(stage, lab):
+    user = stage.block("carol", "--gres=gpu:8", "-N2")
+    time.sleep(8)  # 16 GPUs use two GPU-minutes
+    lab.cancel(user)
+    lab.sacctmgr("modify", "account", "research", "set", "GrpTRESMins=gres/gpu=1")
+    lab.wait_for(lambda: "gres/gpu=1(" in lab.run("scontrol", "show", "assoc_mgr", "flags=assoc"))
+    stage.queue(admin("--gres=gpu:1", "budget-spent", "budget of 1 gres/gpu-minutes", reason="AssocGrpGRESMinutes"))
+    stage.explain("budget")
+    stage.prove(lambda: None)

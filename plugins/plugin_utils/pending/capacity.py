@@ -40,6 +40,10 @@ class Hardware(NamedTuple):
         return _gres_count(self.gres, name, kind)
 
 
+# How many nodes there are of each kind. The kinds of a family differ only in CPUs and memory.
+Family = dict[Hardware, int]
+
+
 class Lack(NamedTuple):
     stage: int
     have: int  # the most on offer
@@ -64,6 +68,7 @@ class Pool:
         self.kinds = Counter({kind: len(names) for kind, names in self.members.items()})
         self.cpus = sum(kind.cpus * number for kind, number in self.kinds.items())
         self.gpus = sum(kind.has("gpu") * number for kind, number in self.kinds.items())
+        self._families = _families(self.kinds)
         self._fits: dict[Shape, Fit] = {}
         self.named = cache(self._named)
 
@@ -75,6 +80,12 @@ class Pool:
 
     def _named(self, kinds: tuple[Hardware, ...]) -> frozenset[str]:
         return frozenset().union(*(self.members[kind] for kind in kinds))
+
+    def with_gres_for(self, shape: Shape) -> frozenset[str]:
+        """The nodes that would do, were it not for CPUs and memory."""
+        families = (family for family in self._families if not _wrong_kind(shape, _share(shape), next(iter(family))))
+        names = self._named(tuple(kind for family in families for kind in family)) - hosts(shape.excluded)
+        return names & hosts(shape.required) or names
 
     def only(self, names: Iterable[str]) -> Pool:
         return Pool({name: self.hardware[name] for name in names if name in self.hardware})
@@ -88,7 +99,7 @@ class Pool:
             if named.total() < min(len(required), shape.max_nodes or len(required)):
                 return Fit(Lack(NODE_LIST, named.total(), len(required)))
             each_is_used = len(required) <= (shape.max_nodes or len(required))
-            lacks = [lack for kind in named if (lack := _lack(shape, _share(shape), kind))]
+            lacks = [lack for kind in named for lack in _sift(shape, [{kind: 1}])[1]]
             if lacks and each_is_used:
                 return Fit(max(lacks))
             if len(required) >= shape.max_nodes > 0:
@@ -97,7 +108,7 @@ class Pool:
             offered = frozenset().union(*(kind.features for kind in kinds))
             if not features.names(shape.features) <= offered:
                 return Fit(Lack(FEATURE, 0, 1))
-        return _fit(shape, kinds)
+        return _fit(shape, self._families if kinds is self.kinds else _families(kinds))
 
 
 @lru_cache(maxsize=4096)
@@ -114,27 +125,23 @@ class _Share(NamedTuple):
     totals: tuple[tuple[str, int], ...]  # what its nodes must hold together: tasks, then each per-job GRES
 
 
-def _fit(shape: Shape, kinds: Mapping[Hardware, int]) -> Fit:
-    share = _share(shape)
-    lacks, rooms, suitable = [], [], []
-    for kind, number in kinds.items():
-        if lack := _lack(shape, share, kind):
-            lacks.append(lack)
-        else:
-            suitable.append(kind)
-            rooms.append((_room(shape, kind), number))
-    if not rooms:
+def _fit(shape: Shape, families: list[Family]) -> Fit:
+    suitable, lacks = _sift(shape, families)
+    available, kinds = sum(suitable.values()), tuple(suitable)
+    if not available:
         return Fit(max(lacks, default=Lack(NODES, 0, shape.nodes)))
-    available = sum(number for _, number in rooms)
     if available < shape.nodes:
-        return Fit(Lack(NODES, available, shape.nodes), 0, tuple(suitable))
+        return Fit(Lack(NODES, available, shape.nodes), 0, kinds)
+    if shape.max_nodes == 1 and shape.tasks == 1:
+        return Fit(None, 1, kinds)
+    rooms = [(_room(shape, kind), number) for kind, number in suitable.items()]
     needed = shape.nodes
-    for index, (tres, total) in enumerate(share.totals):
+    for index, (tres, total) in enumerate(_share(shape).totals):
         used, held = _fill(sorted(((room[index], n) for room, n in rooms), reverse=True), total, shape.max_nodes)
         if held < total:
-            return Fit(Lack(TOTAL, held, total, tres), 0, tuple(suitable))
+            return Fit(Lack(TOTAL, held, total, tres), 0, kinds)
         needed = max(needed, used)
-    return Fit(None, needed, tuple(suitable))
+    return Fit(None, needed, kinds)
 
 
 def _fill(rooms: list[tuple[int, int]], total: int, max_nodes: int) -> tuple[int, int]:
@@ -162,20 +169,42 @@ def _share(shape: Shape) -> _Share:
     return _Share(tuple((ask, one.total(ask, 1)) for ask in one.gres), tres["cpu"], memory, totals)
 
 
-def _lack(shape: Shape, share: _Share, kind: Hardware) -> Lack | None:
+def _families(kinds: Mapping[Hardware, int]) -> list[Family]:
+    families: dict[object, Family] = {}
+    for kind, number in kinds.items():
+        families.setdefault((kind.gres, kind.features), {})[kind] = number
+    return list(families.values())
+
+
+def _sift(shape: Shape, families: list[Family]) -> tuple[Family, list[Lack]]:
+    """The nodes that can hold a share of the job, and what the best of the others lack."""
+    share, lacks = _share(shape), []
+    needs_whole = shape.exclusive or (shape.memory_per == "node" and not shape.memory)
+    suitable: Family = {}
+    for family in families:
+        if lack := _wrong_kind(shape, share, next(iter(family))):
+            lacks.append(lack)
+            continue
+        with_cpus = [kind for kind in family if kind.cpus >= share.cpus]
+        with_both = {kind: family[kind] for kind in with_cpus if kind.memory >= share.memory}
+        suitable |= {kind: n for kind, n in with_both.items() if kind.whole} if needs_whole else with_both
+        if not with_cpus:
+            lacks.append(Lack(CPUS, max(kind.cpus for kind in family), share.cpus, "cpu"))
+        elif not with_both:
+            lacks.append(Lack(MEMORY, max(kind.memory for kind in with_cpus), share.memory, "mem"))
+        elif not suitable:
+            lacks.append(Lack(NODES, 0, shape.nodes))
+    return suitable, lacks
+
+
+def _wrong_kind(shape: Shape, share: _Share, kind: Hardware) -> Lack | None:
     if shape.features and not features.satisfied(shape.features, kind.features):
         return Lack(FEATURE, 0, 1)
     for ask, need in share.gres:
-        have = _gres_count(kind.gres, ask.name, ask.type)
+        have = kind.has(ask.name, ask.type)
         if have < need:
             offered = any(item.name == ask.name and ask.type in (None, item.type) for item in kind.gres)
             return Lack(GRES if offered else GRES_TYPE, have, need, ask.tres)
-    if kind.cpus < share.cpus:
-        return Lack(CPUS, kind.cpus, share.cpus, "cpu")
-    if kind.memory < share.memory:
-        return Lack(MEMORY, kind.memory, share.memory, "mem")
-    if not kind.whole and (shape.exclusive or (shape.memory_per == "node" and not shape.memory)):
-        return Lack(NODES, 0, shape.nodes)
     return None
 
 

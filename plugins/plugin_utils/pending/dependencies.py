@@ -68,10 +68,10 @@ class Dependencies:
             return [name for name in TopologicalSorter(graph).static_order() if name in graph]
         return list(graph)
 
-    def obstacle(self, job: Job, found: Mapping[str, Sequence[Obstacle]]) -> Obstacle | None:
+    def obstacle(self, job: Job, found: Mapping[str, Sequence[Obstacle]]) -> Obstacle:
         waits, any_one = self.waits[job.id], "?" in job.dependency
         if not waits:
-            return None
+            return Obstacle("unknown", "dependency", f"It depends on {job.dependency}.")
         verdict, wait = (max if any_one else min)(
             ((_fate(w, found), w) for w in waits), key=lambda p: VERDICTS.index(p[0])
         )

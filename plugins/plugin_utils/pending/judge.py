@@ -15,7 +15,7 @@ from ..cluster.record import Record
 from ..cluster.snapshot import UnavailableError
 from ..cluster.units import show_memory, show_time
 from ..prose import count
-from .bounds import Charge, charge, exceeded
+from .bounds import Charge, billing, charge, exceeded
 from .capacity import Fit
 from .layout import Layout, Where
 from .obstacle import Obstacle, unseen, worst_rank
@@ -51,6 +51,7 @@ class Judge:
         self.defaults = cache(self._defaults)
         self.entry = cache(self._entry)
         self._prospect = cache(self._work_out)
+        self._charge = cache(self._charged)
         self._placement = cache(self._place)
 
     def request(self, job: Job) -> Request:
@@ -106,13 +107,17 @@ class Judge:
         partition = self._partition(where.partition)
         walls = [limit.amount for limit in entry.limits if limit.field == "max_wall"]
         seconds = time or min([partition.number("default_time") or partition.number("max_time") or UNLIMITED, *walls])
-        shape, fit, obstacles = self._placement(where, qos, shape, seconds)
-        other = {f"license/{name.lower()}": number for name, number in license_counts(licenses).items()}
-        asked = charge(shape, fit, time, self._qos(qos), other)
-        if any(limit.tres == "billing" for limit in entry.limits):
-            asked.tres["billing"] = _billing(self.cluster, partition, asked.tres)
+        applied, _, obstacles = self._placement(where, qos, shape, seconds)
+        asked = self._charge(where, qos, shape, seconds, time, licenses)
         over = exceeded(entry.limits, asked, safe="safe" in self.cluster.enforced)
-        return Prospect((*entry.obstacles, *over, *obstacles), where, qos, shape, seconds, entry.limits, asked)
+        return Prospect((*entry.obstacles, *over, *obstacles), where, qos, applied, seconds, entry.limits, asked)
+
+    def _charged(self, where: Where, qos: str, shape: Shape, seconds: int, time: int, licenses: str) -> Charge:
+        applied, fit, _ = self._placement(where, qos, shape, seconds)
+        other = {f"license/{name.lower()}": number for name, number in license_counts(licenses).items()}
+        asked = charge(applied, fit, time, self._qos(qos), other)
+        asked.tres["billing"] = billing(self.cluster, self._partition(where.partition), asked.tres)
+        return asked
 
     def _qos(self, name: str) -> Record:
         try:
@@ -126,7 +131,7 @@ class Judge:
         obstacles = []
         if where.inside and where.inside not in (reservations or ()):
             if reservations is not None:
-                message = f"Asks for reservation {where.inside}, which doesn't exist."
+                message = f"Asks for reservation {where.inside}, which has ended or doesn't exist."
                 obstacles.append(Obstacle("never", "no-such-reservation", message, knobs=("reservation",)))
             where = Where(where.partition)
         try:
@@ -195,18 +200,3 @@ def _memory_rule(name: str, defaults: Defaults, shape: Shape) -> Iterator[Obstac
     if defaults.max_memory_per == "node" and shape.memory_per != "gpu" and each > defaults.max_memory:
         message = f"Asks {show_memory(each)} per node; partition {name} allows {show_memory(defaults.max_memory)}."
         yield Obstacle("never", "partition-memory", message, knobs=("memory", "partition"))
-
-
-def _billing(cluster: Cluster, partition: Record, tres: dict[str, int]) -> int:
-    """The least that TRESBillingWeights could make of it. Without weights, it is the CPUs."""
-    costs = []
-    for item in filter(None, partition.text("tres_billing_weights").lower().split(",")):
-        name, _, text = item.partition("=")
-        digits = text.rstrip("kmgtp")
-        power = " kmgtp".index(text[len(digits) :][:1] or " ")
-        scale = 1024 ** (power - 2 if name == "mem" and power else power)
-        if digits.replace(".", "", 1).isdecimal():
-            costs.append(tres.get(name, 0) * float(digits) / scale)
-    if not costs:
-        return tres["cpu"]
-    return int(max(costs) if "MAX_TRES" in (cluster.setting("PriorityFlags") or "") else sum(costs))

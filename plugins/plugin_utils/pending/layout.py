@@ -18,6 +18,7 @@ from .capacity import Hardware, Pool
 
 # From one start of a recurring reservation to the next, at its longest.
 _PERIODS = {"HOURLY": HOUR, "DAILY": DAY, "WEEKDAY": 3 * DAY, "WEEKEND": 6 * DAY, "WEEKLY": 7 * DAY}
+_POWER_SAVING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"})
 _COMES_BACK = frozenset({"REBOOT_REQUESTED", "REBOOT_ISSUED"})
 
 
@@ -37,7 +38,8 @@ class Where(NamedTuple):
 
 
 def is_up(node: Node) -> bool:
-    return node.in_service or not node.state.isdisjoint(_COMES_BACK)
+    silent = "NOT_RESPONDING" in node.state and node.state.isdisjoint(_POWER_SAVING)
+    return (node.in_service and not silent) or not node.state.isdisjoint(_COMES_BACK)
 
 
 class Layout:
@@ -50,7 +52,9 @@ class Layout:
     def reservations(self) -> dict[str, Record] | None:
         """None if they can't be seen."""
         try:
-            return dict(self.cluster.reservations) if self._with_reservations else None
+            known = self.cluster.reservations.items() if self._with_reservations else None
+            now = self.cluster.now
+            return None if known is None else {n: r for n, r in known if recurrence(r) or window(r, now)[1] > now}
         except UnavailableError:
             return None
 
@@ -76,7 +80,7 @@ class Layout:
     def _pool(self, where: Where) -> Pool:
         if where.outside:
             return self._outside(where)
-        partition = self.cluster.partitions[where.partition]
+        partition = self.cluster.partitions.get(where.partition, Record())
         hardware = dict(self._hardware(partition, where.state))
         own = (self.reservations or {}).get(where.inside, Record())
         if own.words("nodes") and {"FLEX", "ANY_NODES"}.isdisjoint(own.words("flags")):
@@ -87,7 +91,7 @@ class Layout:
         most_cpus = partition.number("max_cpus_per_node")
         for node in filter(None, map(self.cluster.nodes.get, partition.words("nodes"))):
             hardware = Hardware.of(node)
-            if state == "free" and node.in_service and "NOT_RESPONDING" not in node.state:
+            if state == "free" and node.in_service and is_up(node):
                 hardware = free_part(node)
             elif state == "free" or (state == "up" and not is_up(node)):
                 continue

@@ -38,8 +38,7 @@ def parse_proposal(given: object, user: str) -> list[Typed]:
     if len(str(given)) > _LONGEST:
         raise SlurmwardError(f"slurmward_request is longer than the limit of {_LONGEST:,} characters.")
     try:
-        text = str(given).replace("\r\n", "\n").replace("\\\n", " ").replace("#SBATCH", " ")
-        words = [str(word) for word in given] if isinstance(given, list) else shlex.split(text)
+        words = [str(word) for word in given] if isinstance(given, list) else _words(str(given))
     except ValueError as error:
         raise SlurmwardError(f"slurmward_request: {str(error).lower()}.") from None
     words = words[words[:1] == ["sbatch"] :]
@@ -50,6 +49,14 @@ def parse_proposal(given: object, user: str) -> list[Typed]:
     if not typed[0].request.user:
         raise SlurmwardError("slurmward_request needs a user: set slurmward_user too.")
     return typed
+
+
+def _words(text: str) -> list[str]:
+    """Of a command line, or of a script's #SBATCH lines."""
+    lines = text.removeprefix("\ufeff").splitlines()
+    if directives := [line.strip().removeprefix("#SBATCH") for line in lines if line.strip().startswith("#SBATCH")]:
+        return shlex.split("\n".join(directives), comments=True)
+    return shlex.split(" ".join(line.removesuffix("\\") for line in lines))
 
 
 def explain_proposal(cluster: Cluster, parts: Sequence[Typed]) -> tuple[list[Json], list[str]]:

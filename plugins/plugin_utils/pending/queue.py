@@ -13,19 +13,20 @@ from ..cluster.model import Cluster
 from ..cluster.snapshot import UnavailableError
 from ..cluster.usage import parse_licenses
 from ..prose import count
-from .bounds import exceeded
 from .clock import local_time
+from .components import components_by_job, join
 from .dependencies import Dependencies
 from .entries import Entries
 from .judge import Judge, Prospect
-from .obstacle import Obstacle, rank, unseen, update, worst_rank
+from .obstacle import Obstacle, unseen, update, worst_rank
 from .reasons import as_obstacle, meaning
 from .request import Request, license_counts
 from .tally import Tally
 from .turn import Turn, planned_start
 
 _OF_NODES = ("node-too-small", "too-large", "no-such-feature", "no-such-gres", "node-list")
-_SAME_KIND = {"budget-booked": "limit-reached", "dependency-stuck": "dependency", "dependency": "dependency-failed"}
+_DEPENDENCIES = ("dependency", "dependency-failed")
+_SAME_KIND = dict.fromkeys(("budget-booked", "over-limit", "over-time-limit", "under-minimum"), "limit-reached")
 
 
 def visible_jobs(cluster: Cluster) -> list[Job]:
@@ -51,37 +52,48 @@ class Queue:
         pending = {job.id: job for job in jobs if job.pending}
         self.requests = {name: self.judge.request(job) for name, job in pending.items()}
         self.found = {name: self._obstacles(job, self.requests[name]) for name, job in pending.items()}
-        self._join_components([job for job in pending.values() if "+" in job.id])
         dependencies = Dependencies(jobs)
-        for name in dependencies.in_order():
-            if obstacle := dependencies.obstacle(pending[name], self.found):
-                rest = [o for o in self.found[name] if o.cause not in ("dependency", "dependency-failed")]
-                self.found[name] = [obstacle, *rest]
+        for name in dependencies.waits:
+            # What Slurm's reason alone says of a dependency gives way to the other job's own verdict.
+            self.found[name] = [o for o in self.found[name] if o.cause not in (*_DEPENDENCIES, "unexplained")]
+        components = components_by_job(pending.values())
+        for parts in components.values():
+            join(self.judge, parts, self.found)
+        for job in map(pending.__getitem__, dependencies.in_order()):
+            self.found[job.id].insert(0, dependencies.obstacle(job, self.found))
+            if job.family in components:
+                join(self.judge, components[job.family], self.found)
 
     def _obstacles(self, job: Job, request: Request) -> list[Obstacle]:
-        said = meaning(job.reason)
+        said, prospects = meaning(job.reason), self.judge.prospects(request)
         own = list(self._own(job, request, held=said.verdict == "held"))
-        has_turn = said.kind == "queue" and not own and not job.dependency
-        ways = [self._in_partition(job, request, prospect, has_turn) for prospect in self.judge.prospects(request)]
+        ways = [self._in_partition(job, prospect) for prospect in prospects]
+        # Slurm's reason may be about any one of its partitions.
+        causes = [obstacle.cause for way in (own, *ways) for obstacle in way]
+        explained = said.kind == "queue" or any(said.kind in (cause, _SAME_KIND.get(cause)) for cause in causes)
+        if explained and not own and not job.dependency:
+            for prospect, way in zip(prospects, ways, strict=True):
+                if all(obstacle.cause == "not-visible" for obstacle in way):
+                    way.append(self._awaited(job, request, prospect))
         found = own + (ways[0] if len(ways) == 1 else max(ways, key=lambda way: (worst_rank(way), -len(way))))
-        certain = any(o.verdict in ("never", "needs_admin") for o in found)
-        if said.kind == "queue" or certain or any(said.kind in (o.cause, _SAME_KIND.get(o.cause)) for o in found):
+        if explained or any(obstacle.verdict in ("never", "needs_admin") for obstacle in found):
             return found or [Obstacle("unknown", "unexplained", said.text)]
         return [*found, as_obstacle(job.reason)]
 
-    def _in_partition(self, job: Job, request: Request, prospect: Prospect, has_turn: bool) -> list[Obstacle]:
-        found = [self._doubted(job, obstacle, prospect) for obstacle in prospect.obstacles]
+    def _in_partition(self, job: Job, prospect: Prospect) -> list[Obstacle]:
+        found = [self._doubted(job, obstacle) for obstacle in prospect.obstacles]
         if prospect.limits:
             found += self.tally.spent(prospect, job.user, job.account)
             found += self.tally.reached(prospect, job.user, job.account)
-        if has_turn and all(obstacle.cause == "not-visible" for obstacle in found):
-            try:
-                found.append(self._turn.obstacle(job, request, prospect))
-            except UnavailableError as error:
-                found = found or [unseen("the nodes", error)]
         return found
 
-    def _doubted(self, job: Job, obstacle: Obstacle, prospect: Prospect) -> Obstacle:
+    def _awaited(self, job: Job, request: Request, prospect: Prospect) -> Obstacle:
+        try:
+            return self._turn.obstacle(job, request, prospect)
+        except UnavailableError as error:
+            return unseen("the partition and its nodes", error)
+
+    def _doubted(self, job: Job, obstacle: Obstacle) -> Obstacle:
         """`never` is withdrawn where Slurm's own conduct speaks against it."""
         doubt = ""
         if obstacle.verdict != "never":
@@ -136,40 +148,6 @@ class Queue:
         message = f"Its array runs {running}, and may run {limit or 'no more'} at once."
         command = ("scontrol", "update", f"JobId={job.family}", "ArrayTaskThrottle=0")
         return Obstacle("waits", "array-limit", message, "Only if all tasks may run at once.", command)
-
-    def _join_components(self, jobs: list[Job]) -> None:
-        """The components of a heterogeneous job start together or not at all."""
-        families: dict[str, list[Job]] = {}
-        for job in jobs:
-            families.setdefault(job.family, []).append(job)
-        for parts in families.values():
-            found = [
-                (obstacle, job) for job in parts for obstacle in self.found[job.id] if obstacle.cause != "unexplained"
-            ]
-            whole = list(self._as_a_whole(parts)) if all(o.verdict != "never" for o, _ in found) else []
-            for job in parts if found or whole else ():
-                own = [obstacle for obstacle, other in found if other is job]
-                obstacle, other = min(found, key=lambda pair: rank(pair[0]), default=(None, job))
-                if obstacle and rank(obstacle) < worst_rank(own):
-                    message = f"It starts only with component {other.id}: {obstacle.message}"
-                    own.append(Obstacle(obstacle.verdict, "other-component", message, f"See {other.id}."))
-                self.found[job.id] = whole + own
-
-    def _as_a_whole(self, parts: list[Job]) -> Iterator[Obstacle]:
-        prospects = [self.judge.prospects(self.requests[job.id])[0] for job in parts]
-        advice = "Cancel it, and submit it with smaller components."
-        for limit in dict.fromkeys(limit for prospect in prospects for limit in prospect.limits):
-            if limit.field in ("grp_tres", "max_tres_per_user", "max_tres_per_account") and limit.tres != "node":
-                sharing = [prospect.charge for prospect in prospects if limit in prospect.limits]
-                total = sharing[0]._replace(tres={limit.tres: sum(each.against(limit) for each in sharing)})
-                for over in exceeded([limit], total, safe=False):
-                    yield over._replace(message=f"All components together: {over.message}", advice=advice, knobs=())
-        with suppress(UnavailableError):
-            pools = (self.judge.layout.pool(prospect.where._replace(state="up")) for prospect in prospects)
-            have = len({name for pool in pools for name in pool.hardware})
-            if (need := sum(prospect.charge.tres["node"] for prospect in prospects)) > have:
-                message = f"Its components need {need} nodes, as backfill gives each its own; {have} are in service."
-                yield Obstacle("unknown", "too-large", message, advice)
 
 
 def license_obstacles(cluster: Cluster, request: Request) -> Iterator[Obstacle]:

@@ -61,8 +61,10 @@ _REASONS = {
     "job requeued in": Reason("requeued-held", "held", "It was requeued and held, by command or for its exit code."),
     "BadConstraints": Reason("bad-constraints", "held", "Slurm found no nodes that could ever take it, and held it."),
     "Constraints": Reason("bad-constraints", "unknown", "No node meets its --extra constraints at present."),
-    "ReservationDeleted": Reason("no-such-reservation", "never", "Its reservation was deleted."),
-    "ReservationInvalid": Reason("no-such-reservation", "never", "Its reservation can no longer be used."),
+    "ReservationDeleted": Reason("reservation-gone", "held", "Its reservation ended or was deleted, so Slurm held it."),
+    "ReservationInvalid": Reason(
+        "reservation-gone", "held", "Its reservation can no longer be used, so Slurm held it."
+    ),
     "InvalidAccount": Reason("no-association", "needs_admin", "Its user has no association with its account."),
     "InvalidQOS": Reason("qos-not-granted", "needs_admin", "Its QOS is gone, or isn't granted to its user."),
     "QOSNotAllowed": Reason("partition-access", "needs_admin", "Its partition doesn't take its QOS."),
@@ -143,8 +145,6 @@ def as_obstacle(reason: str) -> Obstacle:
     kind, verdict, text = meaning(reason)
     if verdict == "held":
         return _hold(kind, text)
-    if kind == "no-such-reservation":
-        return Obstacle(verdict, kind, text, "Submit it again without the reservation.")
     if verdict == "unknown" and kind != "other":
         text += " The figures that can be read don't bear that out; Slurm may not have looked again since they changed."
     return Obstacle(verdict, kind, text, "Ask an administrator." * (verdict == "needs_admin"))
@@ -153,6 +153,7 @@ def as_obstacle(reason: str) -> Obstacle:
 def _hold(cause: str, text: str) -> Obstacle:
     advice = {
         "launch-failed": "First find the fault: slurmd's log on the node names it, and `sinfo -R` a drained node.",
+        "reservation-gone": "It then runs outside the reservation.",
         "bad-constraints": "If Slurm holds it again, the request must change.",
     }.get(cause, "")
     return Obstacle("held", cause, text, advice, RELEASE, by_admin=cause not in ("held-by-user", "requeued-held"))

@@ -114,10 +114,7 @@ class Turn:
         if not shape.gpus or idle < shape.gpus:
             return None
         if lack.stage in (capacity.CPUS, capacity.MEMORY):
-            lean = Shape(gres=shape.gres, features=shape.features, tasks=shape.tasks if shape.max_nodes == 1 else 1)
-            kinds = pool.fit(lean._replace(max_nodes=int(shape.max_nodes == 1), required=shape.required)).suitable
-            if kinds:
-                return self._stranded(free, kinds, lack)
+            return self._stranded(free, shape, lack)
         untyped = shape._replace(gres=tuple(ask._replace(type=None) for ask in shape.gres))
         easier = (
             ("other-type-idle", "of another type", untyped),
@@ -133,20 +130,21 @@ class Turn:
         message = f"{_idle(idle, free)}, but too few nodes have room at once: it needs {needs}."
         return Obstacle("waits", "too-few-nodes-free", message)
 
-    def _stranded(self, free: Where, kinds: tuple[capacity.Hardware, ...], lack: Lack) -> Obstacle:
-        gpus, nodes, jobs = self._strandings(free, kinds, lack.tres)
+    def _stranded(self, free: Where, shape: Shape, lack: Lack) -> Obstacle:
+        gpus_alone = shape._replace(cpus_per_task=0, node_cpus=1, cpus_per_gpu=0, memory=0, gpu_memory=0)
+        gpus, nodes, jobs = self._strandings(free, gpus_alone, lack.tres)
         message = (
             f"{count(gpus, 'GPU')} idle on {nodes}, but it needs {amount(lack.tres, lack.need)} beside them "
             f"and the most that is free is {amount(lack.tres, lack.have)}." + (f" Held by {jobs}." if jobs else "")
         )
         return Obstacle("waits", "gpus-stranded", message, rule="gpus-stranded")
 
-    def _stranding(self, free: Where, kinds: tuple[capacity.Hardware, ...], tres: str) -> tuple[int, str, str]:
+    def _stranding(self, free: Where, shape: Shape, tres: str) -> tuple[int, str, str]:
         pool = self.layout.pool(free)
-        names = sorted(pool.named(kinds))
+        names = sorted(pool.with_gres_for(shape))
         jobs = {job.id: job for name in names[:20] for job in self._by_node.get(name, ())}
         shown = compress(names[:20]) + (f" and {len(names) - 20} more nodes" if len(names) > 20 else "")
-        return sum(kind.has("gpu") * pool.kinds[kind] for kind in kinds), shown, culprits(jobs.values(), tres)
+        return sum(pool.hardware[name].has("gpu") for name in names), shown, culprits(jobs.values(), tres)
 
     def _busy(self, free: Where, shape: Shape) -> Obstacle:
         tres = "gres/gpu" if shape.gpus else "cpu"
