@@ -107,6 +107,6 @@ def pending(bench: Bench) -> Iterator[Figure]:
     """Explaining 10,000 pending jobs on 5,000 nodes, against ping."""
     site = bench.large
     for control in (site.ssh, site.local):
-        work = control.playbook("pending").printing(r"\b10,?000\b")
+        work = control.playbook("pending").printing(rf"\b({site.size.jobs}|{site.size.jobs:,})\b")
         ours, floor = medians(bench.rounds(3), work, control.ping())
         yield Figure(f"Explain 10,000 pending jobs ({control.name})", ours, floor, "ping", at_most=3)

@@ -67,7 +67,7 @@ commands:
   returned: success
   type: list
   elements: str
-  sample: ["sacctmgr --immediate add account physics"]
+  sample: ["sacctmgr --immediate load FILE"]
 changes:
   description: Each change with its C(status), C(risks) and C(note), those that wait included.
   returned: success

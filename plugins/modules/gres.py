@@ -10,6 +10,7 @@ description:
   - Gives GPUs their type in slurm.conf and gres.conf, or renames it, without losing a job.
   - Nodes are drained for it, which needs V(drain_nodes) in O(allow). While they still run jobs the change waits, and a
     later run finishes it.
+  - If a type goes away, Slurm refuses jobs that name it, so that needs V(strand_jobs) too.
 author: The slurmward.policy maintainers (@slurmward)
 extends_documentation_fragment:
   - slurmward.policy.options
@@ -38,7 +39,7 @@ EXAMPLES = r"""
   slurmward.policy.gres:
     types:
       "g[01-02]": h200
-    allow: [drain_nodes]
+    allow: [drain_nodes, strand_jobs]
 """
 
 RETURN = r"""
@@ -46,12 +47,12 @@ before:
   description: For each thing that changes, the fields that change, as they were; V(null) if it is new.
   returned: success
   type: dict
-  sample: {"gres g01": {"gres": "gpu:h100:8"}}
+  sample: {"gres g[01-02]": {"gres": "gpu:h100:8"}}
 after:
   description: The same fields as they are now, or in check mode would be; V(null) for a thing that is deleted.
   returned: success
   type: dict
-  sample: {"gres g01": {"gres": "gpu:h200:8"}}
+  sample: {"gres g[01-02]": {"gres": "gpu:h200:8"}}
 commands:
   description: The steps that were run, or in check mode would be.
   returned: success

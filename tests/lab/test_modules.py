@@ -172,8 +172,8 @@ def test_cluster_info_names_what_it_cannot_see(lab, tmp_path):
 SETTLED = {
     "qos": {"name": "normal", "max_tres_per_user": {"gres/gpu": 4}},
     "accounts": {"name": "research", "max_jobs": 5, "users": ["alice", "bob", "carol"]},
-    "partitions": {"name": "gpu", "max_time": "14d"},
-    "reservations": {"name": "course", "nodes": "g01", "users": "root", "start": "2037-01-01T08:00", "duration": "1h"},
+    "partitions": {"name": "gpu", "max_time": "14d", "allow_qos": "normal"},
+    "reservations": {"name": "course", "nodes": "g01", "accounts": "research", "start": "2037-01-01", "duration": "1h"},
     "short_pools": {"name": "short", "nodes": "g02", "node_count": 1, "max_time": "30m"},
     "backfill": {"bf_interval": 2},
     "config": {"ReturnToService": 2},

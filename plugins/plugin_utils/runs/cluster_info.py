@@ -34,6 +34,12 @@ def _backfill(cluster: Cluster) -> Json:
     return {name: value for name, value in SCHEDULER.show(cluster.scheduler).items() if name in known}
 
 
+def _reservations(cluster: Cluster) -> Json:
+    """A policy gives the nodes or their count, not both."""
+    records = cluster.reservations.items()
+    return _shown("reservation", {name: record.with_values({"node_count": None}) for name, record in records})
+
+
 def _nodes(cluster: Cluster) -> Json:
     return {
         name: {
@@ -57,7 +63,7 @@ PARTS: dict[str, tuple[tuple[str, ...], Callable[[Cluster], Json]]] = {
     "qos": (("qos", "qos_descriptions"), lambda cluster: _shown("qos", cluster.qos)),
     "associations": (("associations",), lambda cluster: _shown("association", cluster.associations)),
     "partitions": (("partitions",), lambda cluster: _shown("partition", cluster.partitions)),
-    "reservations": (("reservations",), lambda cluster: _shown("reservation", cluster.reservations)),
+    "reservations": (("reservations",), _reservations),
     "nodes": (("nodes",), _nodes),
 }
 ARGUMENTS = {

@@ -24,13 +24,19 @@ READS = {
     "qos": ("qos", "qos_descriptions"),
     "accounts": ("qos", "qos_descriptions", *(read.name for read in associations.READS)),
     "partitions": ("partitions",),
-    "reservations": ("reservations",),
-    "short_pools": ("reservations", "partitions", "nodes"),
+    "reservations": ("reservations", "partitions", "nodes"),
+    "short_pools": ("reservations", "partitions", "nodes", "qos", "qos_descriptions"),
 }
 
 
 def run(session: Session) -> Report:
     section = session.option("section")
     policy = task_policy(section, session.option("given"))
-    cluster = session.read_cluster([read for read in ALL_READS if read.name in ("config", *READS[section])])
+    names = {"config", *READS[section]}
+    if section in ("partitions", "reservations"):
+        # The QOS and accounts that they name must exist.
+        fields = {field for entry in policy.sections[section].values() for field in entry.wants}
+        names.update(READS["qos"] if any(field.endswith("qos") for field in fields) else ())
+        names.update(["associations"] if any(field.endswith("accounts") for field in fields) else ())
+    cluster = session.read_cluster([read for read in ALL_READS if read.name in names])
     return converge(session, cluster, policy)
