@@ -162,6 +162,7 @@ SITES = {
     "billing": ([NORMAL + "MaxTRESPU=billing=53"], "TRESBillingWeights=CPU=1,GRES/gpu=10", 5),
     "one-node": ([NORMAL + "MaxTRESPU=node=1 MaxTRES=gres/gpu=3"], "", 8),
     "per-node": ([NORMAL + "MaxTRESPerNode=gres/gpu=2 MaxJobsPU=1"], "MaxNodes=1", 2),
+    "per-node-average": ([NORMAL + "MaxTRESPerNode=gres/gpu=2 MaxJobsPU=1"], "", 5),
     "greedy-defaults": ([NORMAL + "MaxTRESPU=gres/gpu=6,cpu=4"], "DefCpuPerGPU=16 DefMemPerGPU=200000", 6),
     "root-account": (["modify account root set GrpTRES=gres/gpu=5"], "", 5),
     "no-budget": (["modify user alice set GrpTRESMins=cpu=0"], "", 0),

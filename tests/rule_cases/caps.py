@@ -122,7 +122,13 @@ CASES = [
     Case(
         "cap-escape",
         "other-qos",
-        wrong=Scene(CAP, qos("free"), alice("QOS+=free"), runs("--gpus=4", "--qos=free")),
+        wrong=Scene(
+            CAP,
+            qos("free"),
+            alice("QOS+=free"),
+            "sacctmgr -i modify account research set GrpTRES=gres/gpu=12",
+            runs("--gpus=4", "--qos=free"),
+        ),
         near_miss=Scene(
             qos("free"),
             qos("normal", "MaxTRESPU=gres/gpu=2 Preempt=free"),
@@ -196,6 +202,17 @@ CASES = [
         severity="error",
         subject="partition gpu",
         says="charged their 8 GPUs",
+        slurm="24.11",
+    ),
+    Case(
+        "cap-blocks-exclusive",
+        "queued-job",
+        wrong=Scene(CAP, waits("QOSMaxGRESPerUser", "--gpus=1", "--exclusive")),
+        near_miss=Scene(CAP, runs("--gpus=2"), waits("QOSMaxGRESPerUser", "--gpus=1")),
+        severity="warning",
+        subject="qos normal",
+        says="1 job with --exclusive",
+        by_hand=Scene(lambda lab: lab.cancel(), runs("--gpus=1")),
         slurm="24.11",
     ),
     Case(

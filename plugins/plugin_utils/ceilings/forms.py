@@ -23,7 +23,8 @@ _BUDGETS = ("grp_tres_mins", "grp_tres_run_mins", "max_tres_mins_per_job", "max_
 class Form:
     groups: tuple[NodeGroup, ...]
     gres: str  # what the job asks for: gres/gpu, a typed one, or gres/shard
-    width: int  # GPUs on each node of a job
+    width: int  # GPUs of a node
+    per_node: int | None = None  # the cap; Slurm compares it with a job's average, rounded down
     smallest: int = 1  # GPUs
     largest: int = 1
     exclusive: bool = False
@@ -49,7 +50,8 @@ class Form:
         return frozenset((JOBS, "cpu", "node", "billing", self.gres, SHARD if self.gres == SHARD else GPU))
 
     def nodes(self, size: int) -> int:
-        return max(self.fewest_nodes, math.ceil(size / self.width))
+        spread = 1 if self.per_node is None else size // (self.per_node + 1) + 1
+        return max(self.fewest_nodes, math.ceil(size / self.width), spread)
 
     def cost(self, unit: str, size: int) -> float:
         """Of a job with `size` GPUs."""
@@ -144,13 +146,14 @@ def _sized(form: Form, partition: Record, limits: Sequence[Limit]) -> Form:
         allowed = min(shards, most.get(SHARD, shards), per_node.get(SHARD, shards))
         each = max((size for size in range(1, allowed + 1) if shards % size == 0), default=0)
         return replace(form, pieces=shards // each) if each else replace(form, largest=0)
-    width = min(form.width, per_node.get(GPU, form.width), per_node.get(form.gres, form.width))
-    if not width or (form.exclusive and width < form.width):
+    cap = min(form.width, per_node.get(GPU, form.width), per_node.get(form.gres, form.width))
+    if not cap or (form.exclusive and cap < form.width):
         return replace(form, largest=0)
     there = sum(len(group.names) for group in form.groups)
     nodes = min(there, most.pop("node", there), partition.number("max_nodes") or there)
     smallest = math.ceil(max(form.fewest_nodes * form.step, least.get(GPU, 0), least.get(form.gres, 0)) / form.step)
-    form = replace(form, width=width, smallest=smallest * form.step, largest=nodes * width)
+    largest = min(nodes * form.width, nodes * (cap + 1) - 1)
+    form = replace(form, per_node=cap, smallest=smallest * form.step, largest=largest)
     return replace(form, largest=form.largest_within(most, form.total))
 
 

@@ -181,5 +181,6 @@ def _free(state: State, form: Form) -> dict[NodeGroup, int]:
 def _gpus_per_unit(form: Form, unit: str) -> float:
     if unit == GPU:
         return 1
-    sizes = (form.smallest, min(form.width * form.fewest_nodes, form.largest), form.largest)
+    # Costs rise in steps of a node, so the thriftiest size is within a node of the largest.
+    sizes = (form.smallest, *range(max(form.smallest, form.largest - form.width), form.largest + 1))
     return max(size / cost if (cost := form.cost(unit, size)) else math.inf for size in sizes)

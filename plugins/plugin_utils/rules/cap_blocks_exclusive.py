@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ..ceilings.hardware import GPU, gpu_partitions
+from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
 from ..ceilings.rights import CAPS
-from ..cluster.limits import Limit
+from ..cluster.access import association_for
+from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
-from ..prose import some
-from ._caps import gpu_routes, holders, policy_for, show
+from ..prose import count, some
+from ._caps import gpu_routes, holders, policy_for, show, stored_gpu_limits
 from ._places import where_partition
 from .model import Finding, Rule
 
@@ -17,18 +18,48 @@ from .model import Finding, Rule
 def check(cluster: Cluster) -> Iterator[Finding]:
     if "limits" not in cluster.enforced or GPU not in cluster.tracked_tres:
         return
+    yield from _partitions(cluster)
+    yield from _queued_jobs(cluster)
+
+
+def _too_low(limits: Iterable[Limit], hardware: PartitionGpus) -> list[Limit]:
+    caps = (limit for limit in limits if limit.tres == GPU and limit.field in (*CAPS, "max_tres_per_node"))
+    return [cap for cap in caps if cap.amount < hardware.narrowest]
+
+
+def _queued_jobs(cluster: Cluster) -> Iterator[Finding]:
+    """Most caps are below a node's worth, which is no fault until someone asks for a whole node."""
+    partitions = cluster.derive(gpu_partitions)
+    stuck: dict[Limit, list[str]] = {}
+    for job in cluster.jobs if cluster.derive(stored_gpu_limits) else ():
+        whole = job.asked.exclusive == "NODE" if job.asked.exclusive else job.asked.over_subscribe == "NO"
+        if job.pending and whole and "GRES" in job.reason and len(job.partitions) == 1:
+            name = job.partitions[0]
+            limits = limits_on(cluster, association_for(cluster, job.user, job.account, name), job.qos, name)
+            low = _too_low(limits, partitions[name]) if name in partitions and not partitions[name].exclusive else []
+            if low and job.tres.get(GPU, 0) <= low[0].amount:
+                stuck.setdefault(low[0], []).append(job.id)
+    for cap, jobs in stuck.items():
+        yield RULE.finding(
+            cap.holder,
+            f"{count(len(jobs), 'job')} with --exclusive can never start under {show(cap)}, since a whole node is "
+            f"charged all of its GPUs: {some(jobs)}.",
+            "Have the owners submit them without --exclusive, or raise the cap to a node's worth.",
+            severity="warning",
+        )
+
+
+def _partitions(cluster: Cluster) -> Iterator[Finding]:
     blocking: dict[str, dict[Limit, None]] = {}
     usable = set()
     for rights, route in gpu_routes(cluster):
         hardware = cluster.derive(gpu_partitions)[route.partition]
         if not hardware.exclusive:
             continue
-        # A cap of 0 keeps people out on purpose.
-        caps = [limit for limit in route.limits if limit.tres == GPU and limit.field in (*CAPS, "max_tres_per_node")]
-        low = [cap for cap in caps if cap.amount < hardware.narrowest]
+        low = _too_low(route.limits, hardware)
         if not low:
             usable.add(route.partition)
-        elif all(cap.amount for cap in low):
+        elif all(cap.amount for cap in low):  # a cap of 0 keeps people out on purpose
             named = (cap._replace(holder=name) for cap in low for name in holders(rights, cap))
             blocking.setdefault(route.partition, {}).update(dict.fromkeys(named))
     for name, found in blocking.items():
@@ -54,7 +85,7 @@ RULE = Rule(
     area="Caps",
     severity="error",
     summary="A partition gives out whole nodes, and a GPU cap is below one node's worth, so no job under it starts. "
-    "It is a warning if some route into the partition works.",
+    "It is a warning if some route into the partition works, or if only jobs with `--exclusive` are stuck.",
     wrong="`OverSubscribe=EXCLUSIVE` on nodes with 8 GPUs, and `MaxTRESPerUser=gres/gpu=4`.",
     right="A cap of 8, or a multiple of it.",
     check=check,

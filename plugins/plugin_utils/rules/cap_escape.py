@@ -10,6 +10,7 @@ from ..ceilings.ceiling import Ceiling, all_ceilings
 from ..ceilings.hardware import GPU, SHARD, gpu_partitions
 from ..ceilings.report import submit_plugins
 from ..ceilings.rights import Rights, Route, all_rights, tightest
+from ..ceilings.search import Effort, Search
 from ..ceilings.shapes import Shape, shapes_for
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
@@ -62,7 +63,7 @@ def _collect(cluster: Cluster, rights: Rights, escapes: dict[str, _Escape]) -> N
         if _is_meant(cluster, route) or (_own_cap(route) and not hardware[route.partition].has_shards):
             continue
         for shape in shapes_for(cluster, route):
-            beside = [each for each in capped if _gets_past(shape, each)] if not shape.checks else []
+            beside = [each for each in capped if _gets_past(shape, each)]
             if beside:
                 nearest = min(beside, key=lambda c: sum(a != b for a, b in zip(c.route[:3], route[:3], strict=True)))
                 subject, option, to_cap = _blame(rights, shape, nearest)
@@ -90,9 +91,11 @@ def _preempted_qos(cluster: Cluster) -> set[str]:
 
 
 def _gets_past(shape: Shape, capped: _Capped) -> bool:
-    return (
-        sum(group.gpus for group in shape.form.groups if capped.route.partition in group.partitions) > capped.cap.amount
-    )
+    """A route that brings a limit of its own, such as a group's QOS, was thought about."""
+    if capped.cap in shape.checks.values() or not all(limit in capped.route.limits for limit in shape.checks.values()):
+        return False
+    shared = sum(group.gpus for group in shape.form.groups if capped.route.partition in group.partitions)
+    return shared > capped.cap.amount and Search([shape]).best(Effort(0))[0].gpus > capped.cap.amount
 
 
 def _blame(rights: Rights, shape: Shape, capped: _Capped) -> tuple[str, str, list[Limit]]:
@@ -117,7 +120,7 @@ def _finding(cluster: Cluster, subject: str, escape: _Escape) -> Finding:
     return RULE.finding(
         subject,
         f"{show_users(escape.users)} can get past {cap.holder} {show(cap)} with `sbatch {escape.option}`, which "
-        "reaches the same GPUs with no cap.",
+        "reaches the same GPUs without it.",
         "" if len(escape.to_cap) <= 3 else f"Cap these too, or take the route away: {some(escape.to_cap)}.",
         policy=policy_for((holder, lim.field, {lim.tres: lim.amount}) for holder, lim in escape.to_cap.items()),
         caution="It caps everyone on that route, and the two caps add up. Taking the route away may suit you better.",
@@ -139,7 +142,7 @@ def _sums(cluster: Cluster, escaped: set[str]) -> Iterator[Finding]:
         yield RULE.finding(
             f"cluster {cluster.name}",
             f"Caps add up for {show_users(user for ceiling, _ in summed for user in ceiling.rights.members)}. "
-            f"{user} can hold {worst.gpus} GPUs, with no cap of their own above {highest}: "
+            f"With no cap of their own above {highest}, {user} can hold {worst.gpus} GPUs: "
             f"{some(worst.limited_by(user), 4)}.",
             "If that isn't meant, cap all the routes at once: one partition QOS for every GPU partition, or GrpTRES "
             "on a user's only association. `gpu_ceiling` in the policy holds the sum to a number.",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..ceilings.rights import all_rights
 from ..cluster.limits import stored_limits
 from ..cluster.model import Cluster
-from ..prose import count, some
+from ..prose import some
 from ._caps import show, stored_gpu_limits
 from ._places import where
 from .model import Finding, Rule, Severity
@@ -40,7 +40,7 @@ def _consequence(cluster: Cluster) -> tuple[Severity, str] | None:
     severity: Severity = "error" if on_gpus else "warning"
     if "limits" not in cluster.enforced:
         named = [f"{limit.holder} {show(limit)}" for limit in on_gpus] or sorted({limit.holder for limit in limits})
-        return severity, f"no job is held to the {count(len(limits), 'stored limit')}: {some(named, 3)}"
+        return severity, f"no job is held to the stored limits, such as those of {some(named, 3)}"
     grants = {grant.qos for rights in cluster.derive(all_rights) for grant in rights.grants.values()}
     if withheld := sorted({name for granted in grants for name in cluster.qos.keys() - granted}):
         return severity, f"anyone can swap their limits for those of a QOS that they aren't granted: {some(withheld)}"

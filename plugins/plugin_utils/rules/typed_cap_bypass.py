@@ -69,16 +69,16 @@ def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
         message += f" It is set on {some(sorted(bypass.holders), 3)}."
     if plugin := submit_plugins(cluster):
         message += " That is, unless your job_submit plugin makes jobs name one."
-    others = {name for hardware in cluster.derive(gpu_partitions).values() for name in hardware.by_type} - {cap.tres}
+    mixed = any(gpus.by_type[cap.tres] < gpus.total for gpus in cluster.derive(gpu_partitions).values())
     policy = policy_for((holder, cap.field, {GPU: cap.amount}) for holder in sorted(bypass.holders))
     return RULE.finding(
         one_subject(bypass.holders, show(cap)),
         message,
         "" if len(bypass.holders) <= 3 else f"Set {show(cap._replace(tres=GPU))} beside it on each.",
         policy=policy,
-        caution=f"This caps {some(sorted(others))} too. To cap one type alone, give its nodes their own partition "
+        caution="This caps the other GPU types too. To cap one type alone, give its nodes their own partition "
         "and cap that partition's QOS, or have a job_submit plugin require a type."
-        if others
+        if mixed
         else "",
         severity="note" if plugin else "error" if bypass.uncapped else "warning",
     )
