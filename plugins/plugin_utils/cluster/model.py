@@ -19,7 +19,7 @@ from .reservations import RESERVATIONS, parse_reservations
 from .scheduler import effective_parameters
 from .settings import ALWAYS_TRACKED, CONFIG, DATABASE_CONFIG, SAFE_KEYS, parse_config
 from .snapshot import Read, Snapshot, UnavailableError
-from .transit import running_files
+from .transit import as_running, is_in_transit
 from .versions import CAPABILITIES, NEWEST, Version, parse_version
 
 T = TypeVar("T")
@@ -77,11 +77,22 @@ class Cluster:
     @cached_property
     def conf(self) -> SlurmConf:
         """The files without what an interrupted run wrote and never activated."""
-        files = running_files(self.disk, self.journal, self.hash_matches)
-        return self.disk if files == self.disk.files else self.disk.with_files(files)
+        return self._as_running(self.disk, "")
 
     @cached_property
     def copies(self) -> dict[str, SlurmConf]:
+        """The same for other hosts."""
+        return {host: self._as_running(disk, host) for host, disk in self.disk_copies.items()}
+
+    @cached_property
+    def in_transit(self) -> bool:
+        return bool(self.journal) and is_in_transit(self.disk, self.journal, self.hash_matches)
+
+    def _as_running(self, disk: SlurmConf, host: str) -> SlurmConf:
+        return as_running(disk, self.journal, host) if self.journal and self.in_transit else disk
+
+    @cached_property
+    def disk_copies(self) -> dict[str, SlurmConf]:
         """Other hosts' own files, by inventory name, where the play reached them."""
         copies = self.snapshot.data.get("copies", {}).items()
         parsed = {host: self._parsed(copy) for host, copy in copies if copy.get("conf") in copy.get("files", ())}

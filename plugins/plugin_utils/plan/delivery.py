@@ -31,7 +31,7 @@ def copy_edits(draft: Draft, changes: Sequence[Change], restore: Mapping[str, Ma
         conf = copy.with_files(texts)
         for change in changes:
             conf = kind_of(change.kind).edit_copy(conf, change, [node.name for node in served.get(host, ())])
-        edits += edits_between(host, copy, conf)
+        edits += edits_between(host, cluster.disk_copies[host], conf)
     return edits
 
 

@@ -81,11 +81,15 @@ def with_writes(entry: Json, plan: Plan) -> Json:
         return entry
     texts = {digest(text): text for edit in plan.files for text in (edit.before, edit.after)}
     running, candidate = cluster.conf.files, plan.transition.after.conf.files
-    in_transit = {
+    own = {
         path: list(dict.fromkeys(digest(files[path]) for files in (running, cluster.disk.files, candidate)))
         for path in running
     }
-    known = [*entry["known"], *(version for versions in in_transit.values() for version in versions)]
+    in_transit = {host: dict(paths) for host, paths in entry.get("in_transit", {}).items() if cluster.in_transit}
+    for edit in (edit for edit in plan.files if edit.host):
+        versions = (cluster.copies[edit.host].files[edit.path], edit.before, edit.after)
+        in_transit.setdefault(edit.host, {})[edit.path] = list(dict.fromkeys(map(digest, versions)))
+    known = [*entry["known"], *(version for versions in own.values() for version in versions)]
     if cluster.hash_matches is not None and not (is_open(cluster.journal) and "nodes_before" in entry):
         states = {
             state: [n.name for n in cluster.nodes.values() if state in n.state] for state in ("INVALID_REG", "DRAIN")
@@ -94,7 +98,7 @@ def with_writes(entry: Json, plan: Plan) -> Json:
     return {
         **entry,
         "texts": entry["texts"] | texts,
-        "in_transit": in_transit,
+        "in_transit": in_transit | {"": own},
         "foreign_edits": cluster.has_unapplied_edits,
         "known": list(dict.fromkeys(reversed(known)))[:_VERSIONS_REMEMBERED][::-1],
     }

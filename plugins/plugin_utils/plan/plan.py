@@ -61,17 +61,19 @@ def finish(
     cluster = draft.cluster
     in_files = [change for change in draft.changes if kind_of(change.kind).in_files]
     owed = bool((cluster.journal or {}).get("reconfigure_owed")) and delivery != "patch"
-    differs = draft.edits_files and draft.conf.files != cluster.conf.files
+    differs = (draft.edits_files and draft.conf.files != cluster.conf.files) or any(
+        not texts.items() <= cluster.copies[host].files.items() for host, texts in (restore or {}).items()
+    )
     reconfigures = (differs or owed or (bool(in_files) and not undoing)) and cluster.hash_matches is not None
     if reconfigures:
         draft.set_conf(draft.conf)
     transition = Transition(cluster, draft.projected, draft.changes, reconfigures, undoing)
     plan = Plan(transition, draft.allow, list(draft.holds), draft.findings, draft.waived)
-    if draft.edits_files or (cluster.journal or {}).get("in_transit"):
+    if draft.edits_files or cluster.in_transit:
         plan.files = edits_between("", cluster.disk, draft.conf)
     if cluster.offline:
         return plan
-    if plan.files or in_files or restore:
+    if plan.files or in_files or restore or cluster.in_transit:
         _deliver(plan, draft, delivery, draft.staying if undoing else in_files, restore or {})
     risks, preconditions = run_guards(transition)
     plan.risks += risks

@@ -71,13 +71,7 @@ def converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json |
     if applied.failure:
         failed = {"failure": applied.failure, "revision": applied.revision, "changes": report.changes}
         return undo_failed_run(session, failed)
-    if resumed:
-        report.diffs = resumed["diffs"]
-        report.changes += [
-            entry
-            for entry in resumed["changes"]
-            if entry["subject"].startswith("copy ") and entry["status"] == "planned"
-        ]
+    report.diffs = resumed["diffs"] if resumed else report.diffs
     report.changed = bool(plan.steps or resumed)
     report.mark("planned", "applied")
     return report.conclude("made")

@@ -109,7 +109,7 @@ def _undo(session: Session, cluster: Cluster, allow: Iterable[str], *, automatic
 
 def _repair(session: Session, cluster: Cluster, journal: Json, fault: str) -> Report:
     """No client works until slurm.conf parses, so first put back the files as the run left them."""
-    versions = journal.get("in_transit") or {}
+    versions = journal.get("in_transit", {}).get("", {})
     edits = [
         FileEdit(
             "",
