@@ -29,7 +29,7 @@ def objects(lab):
         "reservations": re.sub(r"(StartTime|EndTime)=\S+", "", reservations),
         "partitions": lab.run("scontrol", "-o", "show", "partition"),
         "config": re.findall(
-            r"^(?:Accounting|Sched|Enforce|HASH|JobDefaults).*", lab.run("scontrol", "show", "config"), re.M
+            r"^(?:Accounting|Sched|Enforce|HASH|JobDefaults).*", lab.run("scontrol", "show", "config"), re.MULTILINE
         ),
     }
 

@@ -33,7 +33,10 @@ def step(self, step):
 apply.Run.step = step
 """
 KILL = "os.kill(os.getpid(), 9)"
-KILL_AT_RENAME = f"import pathlib; pathlib.Path.replace = lambda self, target: {KILL} if {{!r}} in str(target) else os.replace(self, target)"
+KILL_AT_RENAME = """
+import pathlib
+pathlib.Path.replace = lambda old, new: os.kill(os.getpid(), 9) if {!r} in str(new) else os.replace(old, new)
+"""
 
 pytestmark = pytest.mark.lab(gpu_type=None, enforce="associations", tres=None)
 

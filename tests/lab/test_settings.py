@@ -94,7 +94,7 @@ def test_every_safe_key_takes_effect_under_running_jobs(lab, engine):
     converge(engine, "config:\n" + "".join(f"  {key}: {value}\n" for key, (value, _) in KEYS.items()))
     printed = {
         key.lower(): text.lower()
-        for key, text in re.findall(r"^(\w+) += (.*)", lab.run("scontrol", "show", "config"), re.M)
+        for key, text in re.findall(r"^(\w+) += (.*)", lab.run("scontrol", "show", "config"), re.MULTILINE)
     }
     assert {k: printed[k.lower()] for k, (_, text) in KEYS.items() if text} == {
         k: t.lower() for k, (_, t) in KEYS.items() if t

@@ -20,7 +20,7 @@ def from_yaml(content: bytes, path: str) -> Node:
     if len(content) > MAX_BYTES:
         raise PolicyError(f"{path}: larger than the limit of {MAX_BYTES // 1024**2} MB")
     try:
-        return _Builder(path, parse(content, SafeLoader)).document()  # type: ignore[no-untyped-call]
+        return _Builder(path, parse(content, SafeLoader)).document()
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         tab = " (indent with spaces, not tabs)" if b"\t" in b"".join(content.split(b"\n")[line - 1 : line]) else ""

@@ -27,4 +27,4 @@
 - name: Deliver the files, and restore them if the run then fails
   ansible.builtin.include_tasks: deliver.yml
   loop: [deliver, restore]
-  when: ansible_play_hosts | map('extract', hostvars) | selectattr('slurmward_result.continues', 'defined') | list | length > 0
+  when: slurmward_run_is_paused
