@@ -21,6 +21,7 @@ CAPABILITIES: dict[str, Version] = {
     # Before this, reconfigure ignores new TRES and plugins, and a changed node count is fatal.
     "reconfigure_restarts": (23, 11),
     "gpu_reservations_work": (25, 5, 3),
+    "sacct_shows_high_exit_codes": (25, 11),
     "gpu_reservations_survive_new_nodes": (26, 5),
     # From the first of these to the second, an association marked as default can go only with all of its user's.
     "keeps_default_associations": (23, 11),
