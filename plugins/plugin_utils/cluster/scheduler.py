@@ -47,7 +47,7 @@ SCHEDULER = Table(
     _number("bf_max_job_array_resv", _up_to(1000), 20, "Most tasks of an array that are planned."),
     _number("bf_job_part_count_reserve", _up_to(100_000), None, "Most planned jobs per partition."),
     _number("bf_min_age_reserve", _seconds(0, 30 * DAY), 0, "Least wait before a job is planned."),
-    _number("bf_min_prio_reserve", Count(lowest=1), 0, "Least priority for a job to be planned."),
+    _number("bf_min_prio_reserve", Count(), 0, "Least priority for a job to be planned."),
     _number("bf_window_linear", _seconds(1), None, "Step by which will-run tests look further."),
     _number("bf_yield_interval", _up_to(10_000_000, 1), 2_000_000, "Microseconds between yielding locks."),
     _number("bf_yield_sleep", _up_to(10_000_000, 1), 500_000, "Microseconds for which locks are yielded."),
