@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from importlib import import_module
@@ -34,6 +35,7 @@ class EngineAction(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
+        gc.disable()  # this worker ends with the task, and collecting a large cluster's objects only costs time
         self.variables: Json = task_vars or {}
         self.host = str(self.variables["inventory_hostname"])
         self.exchange = Exchange(constants.DEFAULT_LOCAL_TMP)  # type: ignore[attr-defined]
