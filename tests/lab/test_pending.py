@@ -108,6 +108,8 @@ class Stage:
         return [each.options for each in situations if each.job in queued]
 
     def finish(self, situations):
+        if not situations:
+            return
         try:
             self.lab.wait_for(lambda: not self.unfinished(situations), deadline=150)
         except AssertionError as error:
@@ -131,8 +133,7 @@ class Stage:
         for policy in (self.entries[each.job]["policy"] for each in stuck if not self.entries[each.job]["commands"]):
             for line in policy:
                 assert not self.engine.run("remediate", as_policy(line)).failed
-        if stuck:
-            self.finish(stuck)
+        self.finish(stuck)
 
 
 def as_policy(line):
@@ -388,6 +389,11 @@ def test_a_broken_gpu_reservation(stage, lab):
         "scontrol create reservationname=short_gpu nodes=g01 user=root TRESPerNode=gres/gpu=2 "
         "starttime=now+30minutes duration=12:00:00 flags=time_float"
     )
+    blocker = stage.block("carol", "-wg02", "--mem=0")
+    stage.queue(waits("--gres=gpu:2 -t300", "gpu-reservation-broken", "The only room for it"))
+    stage.explain("broken-beside")
+    stage.prove(lambda: lab.cancel(blocker))
+    stage.situations = []
     stage.queue(admin("-w g01 --gres=gpu:1 -t300", "gpu-reservation-broken", "short_gpu"))
     stage.explain("broken")
     lab.run("scontrol", "delete", "reservationname=short_gpu")

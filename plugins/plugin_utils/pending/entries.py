@@ -15,7 +15,7 @@ from .spelling import difference, scontrol_settings
 from .turn import planned_start
 
 _PLANNABLE = ("Resources", "Priority", "ReqNodeNotAvail", "Reservation", "Licenses")
-_NO_PLAN = ("untimed-job", "limit-reached", "dependency", "array-limit")
+_NO_PLAN = ("untimed-job", "limit-reached", "dependency", "array-limit", "gpu-reservation-broken")
 
 
 class Entries:
@@ -90,7 +90,9 @@ def verdict_fields(obstacles: Sequence[Obstacle], job: Job | None = None) -> Jso
     lines = [shlex.join(word.replace(JOB, target) for word in command) for command in commands]
     advice = " ".join(dict.fromkeys(o.advice for o in acting or obstacles if o.advice))
     policy = [o.policy for o in obstacles if o.policy]
-    by_admin = any(o.by_admin for o in acting) or (first.verdict == "needs_admin" and not lines)
+    by_admin = any(o.by_admin for o in acting) or (
+        not lines and (first.verdict == "needs_admin" or first.cause == "gpu-reservation-broken")
+    )
     return {
         "verdict": first.verdict,
         "cause": first.cause,

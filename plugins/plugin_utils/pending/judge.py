@@ -50,6 +50,7 @@ class Judge:
         self.layout = Layout(cluster, with_reservations=with_reservations)
         self.defaults = cache(self._defaults)
         self.entry = cache(self._entry)
+        self._impersonal: dict[tuple[int, str, str, str], Entry] = {}
         self._prospect = cache(self._work_out)
         self._charge = cache(self._charged)
         self._placement = cache(self._place)
@@ -85,16 +86,27 @@ class Judge:
     def _entry(self, user: str, account: str, partition: str, qos: str) -> Entry:
         cluster = self.cluster
         try:
-            why = denial(cluster, user, account, partition, qos)
-            association = association_for(cluster, user, account, partition) if cluster.has_database else None
-            denied = (_denied(cluster, why, association, (user, account, partition, qos)),) if why else ()
-            return Entry(denied, self._limits(association, qos, partition) if association else ())
+            return self._seen_entry(user, account, partition, qos)
         except UnavailableError as error:
             hidden = (unseen("its association's limits and rights", error),) if cluster.enforced else ()
         try:
             return Entry(hidden, self._limits(None, qos, partition))
         except UnavailableError:
             return Entry(hidden, ())
+
+    def _seen_entry(self, user: str, account: str, partition: str, qos: str) -> Entry:
+        cluster = self.cluster
+        association = association_for(cluster, user, account, partition) if cluster.has_database else None
+        # Equal associations share one record, and most users of an account have no limits of their own.
+        key = (id(cluster.associations[association]) if association else 0, account, partition, qos)
+        if key in self._impersonal:
+            return self._impersonal[key]
+        why = denial(cluster, user, account, partition, qos)
+        denied = (_denied(cluster, why, association, (user, account, partition, qos)),) if why else ()
+        entry = Entry(denied, self._limits(association, qos, partition) if association else ())
+        if not denied and all(limit.holder != f"association {association}" for limit in entry.limits):
+            self._impersonal[key] = entry
+        return entry
 
     def _limits(self, association: str | None, qos: str, partition: str) -> tuple[Limit, ...]:
         if "limits" not in self.cluster.enforced:

@@ -8,7 +8,7 @@ from ..prose import some
 from .clock import local_time
 from .layout import Layout, Where
 from .obstacle import Obstacle, Verdict, update
-from .placement import in_the_way, suitable_nodes
+from .placement import in_the_way
 from .request import UNLIMITED, Shape
 
 _MARGIN = 2 * MINUTE  # for reading the advice, and for backfill's next pass
@@ -58,20 +58,21 @@ def _longest_time(layout: Layout, where: Where, shape: Shape, starts: list[int])
 
 def broken(layout: Layout, where: Where, shape: Shape, *, fits_now: bool) -> Obstacle | None:
     """Before 25.05.3, a reservation of GPUs can keep jobs off the node's other GPUs too, even on an idle node."""
-    cluster = layout.cluster
-    if cluster.can("gpu_reservations_work") or not shape.gpus or where.inside:
+    if layout.cluster.can("gpu_reservations_work") or not shape.gpus or where.inside:
         return None
     records = {name: record for name, record in (layout.reservations or {}).items() if reserved_gpus(record)[0]}
-    if not records:
-        return None
     touched = {node for record in records.values() for node in record.words("nodes")}
-    up = Where(where.partition, state="up")
-    if not layout.pool(up).only(suitable_nodes(layout, up, shape) - touched).fit(shape).lack:
+
+    def fits_elsewhere(state: str) -> bool:
+        pool = layout.pool(where._replace(state=state))
+        return not pool.only(pool.hardware.keys() - touched).fit(shape).lack
+
+    if not records or fits_elsewhere("free" if fits_now else "up"):
         return None
     message = (
-        f"It needs nodes where reservation {some(records)} holds GPUs. This Slurm release mishandles such "
-        "reservations, and can keep jobs off the other GPUs too" + (", which are free." if fits_now else ".")
+        f"{'The only room for it is on' if fits_now else 'It needs'} nodes where reservation {some(records)} holds "
+        "GPUs. This Slurm release mishandles such reservations, and can keep jobs off the other GPUs too."
     )
     advice = "An administrator must replace the reservation; the audit gives the policy for that."
-    verdict: Verdict = "needs_admin" if fits_now else "unknown"
+    verdict: Verdict = "waits" if fits_elsewhere("up") else "needs_admin" if fits_now else "unknown"
     return Obstacle(verdict, "gpu-reservation-broken", message, advice, rule="gpu-reservation-broken")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from ..cluster.backfill import backfill_statistics
 from ..cluster.conf.gres_spec import Gres
@@ -35,6 +35,7 @@ class Turn:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.layout, self.cluster = judge, judge.layout, judge.cluster
         self._blockage = cache(self._find_blockage)
+        self._broken = cache(partial(reserved.broken, self.layout))
         self._timed = cache(self._without_untimed)
         self._roomy = cache(self._has_room)
         self._strandings = cache(self._stranding)
@@ -42,11 +43,12 @@ class Turn:
     def obstacle(self, job: Job, request: Request, prospect: Prospect) -> Obstacle:
         where, shape = prospect.where, prospect.shape
         found = self._blockage(where, shape, prospect.seconds)
-        broken = reserved.broken(self.layout, where, shape, fits_now=found is None and job.reason not in _JUST_QUEUED)
-        if broken and not (job.reason == "Priority" and broken.verdict == "needs_admin"):
-            return broken
+        if broken := self._broken(where, shape, fits_now=found is None):
+            # Only a job that Slurm has tried shows that the fault is at work.
+            untried = job.reason in ("Priority", *_JUST_QUEUED) and broken.verdict == "needs_admin"
+            return broken._replace(verdict="unknown") if untried else broken
         if found is None:
-            return broken._replace(verdict="unknown") if broken else self._passed_over(job, prospect)
+            return self._passed_over(job, prospect)
         if found.cause == "busy":
             return self._idle_elsewhere(request, prospect, found) or found
         return found

@@ -34,8 +34,8 @@ ARGUMENTS = {
     "fail_after": {"type": "str"},
 }
 _READS = (
-    *(read for part in (settings, partitions, nodes, reservations, jobs, qos, associations) for read in part.READS),
-    *(usage.COUNTERS, usage.LICENSES),
+    *(read for part in (settings, partitions, nodes, reservations, jobs, qos) for read in part.READS),
+    *(associations.ASSOCIATIONS, associations.PARENTS, usage.COUNTERS, usage.LICENSES),
 )
 _JOB_ID = re.compile(r"(\d{1,10})(?:_(\d{1,10})|\+\d{1,4}|_\[[\d,:%-]+\])?", re.ASCII)
 
