@@ -80,7 +80,7 @@ def test_the_playbook_keeps_the_old_file_and_says_what_it_cannot_hold(lab, tmp_p
     assert run.rc == 0, run.output
     assert (tmp_path / "policy.yml.1.bak").read_text() == "my own work\n"
     assert "normal: {max_jobs_per_user: 3}" in path.read_text()
-    left_out, drift = run.report["notes"]
+    left_out, drift, _ = run.report["notes"]
     assert "description of qos normal" in left_out
     assert "association two words" in left_out
     assert "AccountingStorageEnforce" in drift

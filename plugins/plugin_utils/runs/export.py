@@ -60,7 +60,8 @@ def _caveats(cluster: Cluster, text: str, path: Path) -> list[str]:
     except PolicyError as error:
         return [f"The cluster has a setting that no policy may ask for, so edit the file before you use it: {error}"]
     reasons = [f"{change.subject}. {change.why}".strip() for change in plan.changes]
-    reasons += [f"{hold.subject}. {hold.message}" for hold in plan.holds]
+    # Beside changes, holds are about delivering them, which an export doesn't look into.
+    reasons = reasons or [f"{hold.subject}. {hold.message}" for hold in plan.holds]
     return [f"An audit with this policy will report drift: {some(reasons, separator=' ')}"] if reasons else []
 
 

@@ -73,7 +73,7 @@ def _plan_accounts(draft: Draft, asked: Asked, causes: Mapping[tuple[str, str], 
         if name in tree:
             start = existing[name] if name in existing else blank_account(name, tree[name].text("parent"))
             desired[name] = _account(cluster, name, start, asked.get(name, []))
-        elif name in cause and ("account", name) not in shared:
+        elif (name in cause or asked[name][0].absent) and ("account", name) not in shared:
             desired[name] = None
     for name, record in existing.items():
         if (lost := gone.intersection(record.words("coordinators"))) and (rest := desired.get(name, record)):

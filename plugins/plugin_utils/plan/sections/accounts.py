@@ -36,6 +36,8 @@ def plan(draft: Draft, declared: dict[str, Entry]) -> None:
         if desired != existing.get(name):
             draft.propose(Change("association", name, existing.get(name), desired))
             changed[name] = item
+        if item.absent and not item.key.user:
+            of_accounts[item.key.account] = [Declared(item.entries[0].key, {}, absent=True)]
         for entry in item.user_entries if item.key.user else item.entries:
             if entry.shared and not item.absent:
                 asked = (of_users if item.key.user else of_accounts).setdefault(item.key.user or item.key.account, [])
