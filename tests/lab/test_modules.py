@@ -181,7 +181,7 @@ SETTLED = {
 }
 
 
-def test_with_nothing_to_change_a_module_makes_one_call_and_leaves_the_queue_unread(lab, tmp_path):
+def test_with_nothing_to_change_a_module_makes_one_call_for_what_it_needs(lab, tmp_path):
     engine, calls = Engine(lab, tmp_path), {}
     for section, given in SETTLED.items():
         assert not engine.run("section", section=section, given=given).failed
@@ -190,5 +190,7 @@ def test_with_nothing_to_change_a_module_makes_one_call_and_leaves_the_queue_unr
         assert not engine.run("section", section=section, given=given).changed
         engine.before_call = lambda *_: ""
     reads = {section: [[read["name"] for read in call["reads"]] for call in made] for section, made in calls.items()}
-    assert {section: made for section, made in reads.items() if len(made) != 1 or "jobs" in made[0]} == {}
+    assert {section: made for section, made in reads.items() if len(made) != 1} == {}
+    # A pool isn't there until long jobs have left it.
+    assert [section for section, made in reads.items() if "jobs" in made[0]] == ["short_pools"]
     assert reads["backfill"] == reads["config"] == [["config"]]

@@ -40,11 +40,12 @@ def _entry_point(name: str) -> Json:
     variables = {
         option: found[0] for option, value in arguments.items() if (found := re.search(r"slurmward_\w+", str(value)))
     }
-    options = {variable: _variable(page["options"][option], variables) for option, variable in variables.items()}
-    return {"short_description": page["short_description"], "options": options}
+    options = {variable: _described(page["options"][option], variables) for option, variable in variables.items()}
+    description = _described(page, variables)["description"][:1]
+    return {"short_description": page["short_description"], "description": description, "options": options}
 
 
-def _variable(option: Json, variables: dict[str, str]) -> Json:
+def _described(option: Json, variables: dict[str, str]) -> Json:
     lines = option["description"] if isinstance(option["description"], list) else [option["description"]]
     lines = [re.sub(r"O\((\w+)", lambda match: f"C({variables.get(match[1], match[1])}", line) for line in lines]
     return {**option, "description": lines}
@@ -72,7 +73,7 @@ class _Dumper(yaml.SafeDumper):
     """As yamllint wants it: indented lists, and no anchors."""
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
+        super().increase_indent(flow, False)  # type: ignore[no-untyped-call]
 
     def ignore_aliases(self, data: object) -> bool:
         return True

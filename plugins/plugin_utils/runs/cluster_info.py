@@ -16,7 +16,7 @@ from ..cluster.snapshot import UnavailableError
 from ..plan.kind import kind_of
 from ..report.model import Report
 from . import options
-from .section import SITE
+from .section import ASSOCIATION_READS, SITE
 from .session import Session
 
 
@@ -61,7 +61,7 @@ PARTS: dict[str, tuple[tuple[str, ...], Callable[[Cluster], Json]]] = {
     "config": ((), _config),
     "backfill": ((), _backfill),
     "qos": (("qos", "qos_descriptions"), lambda cluster: _shown("qos", cluster.qos)),
-    "associations": (("associations",), lambda cluster: _shown("association", cluster.associations)),
+    "associations": (ASSOCIATION_READS, lambda cluster: _shown("association", cluster.associations)),
     "partitions": (("partitions",), lambda cluster: _shown("partition", cluster.partitions)),
     "reservations": (("reservations",), _reservations),
     "nodes": (("nodes",), _nodes),

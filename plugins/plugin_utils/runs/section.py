@@ -16,6 +16,7 @@ SITE = {name: option for name, option in options.SITE.items() if name not in ("r
 OPTIONS = {**SITE, **options.WRITING, **options.DELIVERY}
 ARGUMENTS = {**OPTIONS, "section": {"type": "str"}, "given": {"type": "dict"}}
 
+ASSOCIATION_READS = (associations.ASSOCIATIONS.name, associations.PARENTS.name)
 # Enough to find that nothing has to change. The guards fetch the rest if something does.
 READS = {
     "config": (),
@@ -25,7 +26,7 @@ READS = {
     "accounts": ("qos", "qos_descriptions", *(read.name for read in associations.READS)),
     "partitions": ("partitions",),
     "reservations": ("reservations", "partitions", "nodes"),
-    "short_pools": ("reservations", "partitions", "nodes", "qos", "qos_descriptions"),
+    "short_pools": ("reservations", "partitions", "nodes", "jobs", "qos", "qos_descriptions"),
 }
 
 
@@ -37,6 +38,6 @@ def run(session: Session) -> Report:
         # The QOS and accounts that they name must exist.
         fields = {field for entry in policy.sections[section].values() for field in entry.wants}
         names.update(READS["qos"] if any(field.endswith("qos") for field in fields) else ())
-        names.update(["associations"] if any(field.endswith("accounts") for field in fields) else ())
+        names.update(ASSOCIATION_READS if any(field.endswith("accounts") for field in fields) else ())
     cluster = session.read_cluster([read for read in ALL_READS if read.name in names])
     return converge(session, cluster, policy)

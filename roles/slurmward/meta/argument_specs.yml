@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Check a Slurm cluster against a policy and the built-in rules
+    description:
+      - Reads the cluster, prints the findings and the plan that M(slurmward.policy.remediate) would apply, and
+        fails if a finding is grave enough. It changes nothing.
     options:
       slurmward_policy:
         description:
@@ -102,6 +105,9 @@ argument_specs:
         type: path
   audit:
     short_description: Check a Slurm cluster against a policy and the built-in rules
+    description:
+      - Reads the cluster, prints the findings and the plan that M(slurmward.policy.remediate) would apply, and
+        fails if a finding is grave enough. It changes nothing.
     options:
       slurmward_policy:
         description:
@@ -201,6 +207,9 @@ argument_specs:
         type: path
   export:
     short_description: Write a live Slurm cluster as a policy
+    description:
+      - Writes the cluster's settings, QOS, accounts, partitions, reservations and short pools to a commented policy
+        on the control node, leaving out defaults. It changes nothing on the cluster.
     options:
       slurmward_export_path:
         description:
@@ -244,6 +253,8 @@ argument_specs:
         type: path
   pending:
     short_description: Explain why Slurm jobs wait, and who must do what
+    description:
+      - Gives each pending job a verdict, the cause with the cluster's own numbers, and the command that fixes it.
     options:
       slurmward_job:
         description:
@@ -309,6 +320,9 @@ argument_specs:
         type: path
   prove:
     short_description: Show with canary jobs that GPU caps and short pools bite
+    description:
+      - Submits a few jobs that end at once. A request over a GPU cap must be refused or held, a short job must
+        start in each pool, and a long one must be kept out. It fails unless all of that is proven.
     options:
       slurmward_canary_user:
         description:
@@ -369,6 +383,9 @@ argument_specs:
         type: path
   remediate:
     short_description: Bring a Slurm cluster to its policy
+    description:
+      - Plans the changes that C(slurmward_policy) calls for, applies them under a lock, and reads each one back.
+        If that fails, it undoes them.
     options:
       slurmward_policy:
         description:
@@ -463,6 +480,9 @@ argument_specs:
         type: path
   rollback:
     short_description: Undo the last change that this collection made to a Slurm cluster
+    description:
+      - Undoes the last run of M(slurmward.policy.remediate), or of a module such as M(slurmward.policy.qos), from
+        the journal on the Slurm host. That run may have been interrupted.
     options:
       slurmward_allow:
         description:
