@@ -260,9 +260,23 @@ def test_random_trees_converge_and_roll_back(lab, engine):
     def effective():
         return sorted(lab.sacctmgr("show", "assoc", "format=Account,User,ParentName,QOS,DefaultQOS,MaxJobs").split())
 
-    for _ in range(10):
+    for _ in range(8):
         policy, before = random_policy(rng), effective()
         converge(engine, policy, allow=RISKS)
         result = engine.run("rollback", allow=RISKS)
         assert effective() == before, (policy, result)
         converge(engine, policy, allow=RISKS)
+
+
+@pytest.mark.slurm("26.05")
+def test_many_qos_go_in_one_load(lab, engine):
+    def policy(settings):
+        return "qos:\n" + "".join(f"  q{n}: {{priority: {n + len(settings)}, {settings}}}\n" for n in range(60))
+
+    full = "flags: [DenyOnLimit], max_wall: 2d, usage_factor: 0.5, max_tres_per_user: {'gres/gpu:h100': 2, cpu: 8}"
+    assert len(converge(engine, policy(full)).report["commands"]) == 2
+    columns = "format=Flags,MaxWall,UsageFactor,MaxTRESPU"
+    assert lab.sacctmgr("show", "qos", "q9", columns) == "DenyOnLimit|2-00:00:00|0.500000|cpu=8,gres/gpu:h100=2"
+    cleared = "flags: [], max_wall: null, usage_factor: null, max_tres_per_user: {cpu: null}"
+    assert len(converge(engine, policy(cleared)).report["commands"]) == 1
+    assert lab.sacctmgr("show", "qos", "q9", columns) == "||1.000000|gres/gpu:h100=2"

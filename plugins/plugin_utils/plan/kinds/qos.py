@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...cluster.model import Cluster
 from ...cluster.qos import DESCRIPTIONS, LIMITS, QOS
-from ...cluster.record import Record, differing
+from ...cluster.record import Record
 from ..kind import Kind
 from ..limit_order import before_reconfigure
-from ..model import Change, Phase, Precondition, Step, command
+from ..model import Change, Phase, Precondition, Step
+from ..sacctmgr import LOAD_ABOVE, Assignments, assignments, grouped, load, load_line, naming, sacctmgr
 from ..transition import Transition
-
-SACCTMGR = ("sacctmgr", "--immediate")
 
 
 def blank(name: str) -> Record:
@@ -32,37 +31,41 @@ class QosKind(Kind):
         final = {change.name: change.after for change in changes if change.after is not None}
         start = {change.name: change.before or blank(change.name) for change in changes if change.name in final}
         if new := [change.name for change in changes if change.before is None]:
-            yield command(Phase.CREATE_QOS, _subjects(new), *SACCTMGR, "add", "qos", ",".join(new))
+            yield sacctmgr(Phase.CREATE_QOS, _subjects(new), "add", "qos", ",".join(new))
         # Slurm refuses a preemption loop even for a moment, so links are removed before any is added.
         unlinked = {
             name: old.with_values({"preempt": sorted(set(old.words("preempt")) & set(final[name].words("preempt")))})
             for name, old in start.items()
         }
         early = {name: before_reconfigure(start[name], record, transition) for name, record in final.items()}
-        yield from _modify(Phase.SET_QOS, start, unlinked)
-        yield from _modify(Phase.SET_QOS, unlinked, early)
-        yield from _modify(Phase.LATE_LIMITS, early, final)
+        yield from _modify(Phase.SET_QOS, start, unlinked, transition.before)
+        yield from _modify(Phase.SET_QOS, unlinked, early, transition.before)
+        yield from _modify(Phase.LATE_LIMITS, early, final, transition.before)
         if gone := [change.name for change in changes if change.after is None]:
-            yield command(
-                Phase.DELETE_QOS, _subjects(gone), *SACCTMGR, "delete", "qos", "where", f"name={','.join(gone)}"
-            )
+            yield sacctmgr(Phase.DELETE_QOS, _subjects(gone), "delete", "qos", "where", naming("name", gone))
 
     def preconditions(self, changes: Sequence[Change]) -> Iterator[Precondition]:
         names = "|".join(re.escape(change.name) for change in changes)
         yield Precondition("A QOS in the plan", LIMITS, rf"^(?:{names})\|.*")
 
 
-def _modify(phase: Phase, old: Mapping[str, Record], new: Mapping[str, Record]) -> Iterator[Step]:
-    """Each write costs a commit, so QOS that get the same values share one command."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name, record in new.items():
-        fields = sorted(differing(old[name], record))
-        values = tuple(QOS[field].assignment(old[name].get(field), record.get(field)) for field in fields)
-        if values:
-            groups.setdefault(values, []).append(name)
-    for values, names in groups.items():
-        where = f"name={','.join(names)}"
-        yield command(phase, _subjects(names), *SACCTMGR, "modify", "qos", "where", where, "set", *values)
+def _modify(phase: Phase, old: Mapping[str, Record], new: Mapping[str, Record], cluster: Cluster) -> list[Step]:
+    updates = {name: values for name, record in new.items() if (values := assignments(QOS, old[name], record))}
+    steps = _commands(phase, updates)
+    if len(steps) <= LOAD_ABOVE or not cluster.can("load_qos") or not cluster.associations:
+        return steps
+    # A load file passes over an empty value, and over a change to Preempt alone.
+    rest = {n: own for n, own in updates.items() if any(v.endswith("=") or v.startswith("Preempt=") for v in own)}
+    lines = {name: load_line("QOS", name, values) for name, values in updates.items() if name not in rest}
+    bulk = load(phase, _subjects([*lines]), [*lines.values(), load_line("Cluster", cluster.name)], cluster)
+    return [bulk, *_commands(phase, rest)] if bulk and lines else steps
+
+
+def _commands(phase: Phase, updates: Mapping[str, Assignments]) -> list[Step]:
+    return [
+        sacctmgr(phase, _subjects(names), "modify", "qos", "where", naming("name", names), "set", *values)
+        for values, names in grouped((values, name) for name, values in updates.items())
+    ]
 
 
 def _subjects(names: list[str]) -> list[str]:
