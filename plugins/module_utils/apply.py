@@ -21,6 +21,7 @@ from .wire import Json, digest, select
 
 # A large controller saves its state and restarts before it answers; a bulk load is one long transaction.
 _WRITE_PATIENCE = 4
+_RETRY_SECONDS = 15
 
 
 def apply(client: Client, request: Json) -> Json:
@@ -111,6 +112,10 @@ class Run:
         argv, timeout = step["argv"], self.client.timeout * _WRITE_PATIENCE
         if step.get("file") is None:
             result = self.client.run(argv, timeout=timeout)
+            deadline = time.monotonic() + _RETRY_SECONDS
+            while step.get("retry") and re.search(step["retry"], result["err"]) and time.monotonic() < deadline:
+                time.sleep(1)
+                result = self.client.run(argv, timeout=timeout)
         else:
             with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="slurmward-") as file:
                 file.write(step["file"])
