@@ -1,4 +1,4 @@
-"""Queues saved by tests/lab/test_pending.py when RECORD=1, with the verdicts that it proves."""
+"""Queues saved by the lab tests when RECORD=1, with the verdicts that they prove."""
 
 import gzip
 import json

@@ -1,12 +1,10 @@
-"""Real jobs in many pending situations. Slurm has the last word: each verdict and each fix is put to the test."""
+"""Jobs that limits, partitions, nodes, holds and other jobs keep pending."""
 
 import time
-from dataclasses import dataclass
 
 import pytest
 
-from tests.lab.direct import Engine
-from tests.pending_recordings import record
+from tests.lab.pending_stage import Situation, Stage, admin, never, waits
 
 PARTITIONS = """
 Licenses=foo:2
@@ -43,120 +41,9 @@ ACCOUNTS = {
 }
 
 
-@dataclass
-class Situation:
-    options: str
-    verdict: str
-    cause: str
-    says: str = ""
-    user: str = "alice"
-    reason: str = ""  # one that Slurm must reach first
-    job: str = ""
-
-
-class Stage:
-    def __init__(self, lab, tmp_path):
-        self.lab, self.engine, self.situations = lab, Engine(lab, tmp_path), []
-
-    def block(self, user, *options):
-        job = self.lab.submit(user, "-t60", *options)
-        self.lab.wait_for_state(job)
-        return job
-
-    def queue(self, *situations, **ids):
-        """Each job ends as soon as it starts."""
-        lines = []
-        for each in situations:
-            options = each.options.format(**ids)
-            lines.append(f"runuser -u {each.user} -- sbatch --parsable -o /dev/null -t5 --wrap=true {options}")
-        for each, job in zip(situations, self.lab.sh("\n".join(lines)).split(), strict=True):
-            each.job = job
-        self.situations += situations
-        return situations[0].job
-
-    def explain(self, name):
-        def settled():
-            reasons = dict(line.split(" ", 1) for line in self.lab.run("squeue", "-htPD", "-o%F %r").splitlines())
-            return all(each.reason in reasons[each.job] for each in self.situations)
-
-        self.lab.wait_for(settled, what="Slurm's reasons", deadline=60)
-        self.backfill_passes()
-        path = self.engine.tmp_path / "snapshot.json"
-        result = self.engine.run("pending", save_snapshot=str(path))
-        print(result.output)
-        self.entries = {}
-        for entry in sorted(result.report["jobs"], key=lambda entry: entry["id"]):
-            first = self.entries.setdefault(entry["id"].partition("_")[0].partition("+")[0], entry)
-            if first["cause"] == "other-component":
-                first |= {key: entry[key] for key in ("fix", "commands", "who")}
-        got = [(each.options, *map(self.entries[each.job].get, ("verdict", "cause"))) for each in self.situations]
-        assert not set(got) - {(each.options, each.verdict, each.cause) for each in self.situations}
-        for each in self.situations:
-            assert each.says in self.entries[each.job]["message"]
-        record(f"{name}-{self.lab.series}", path, {e.job: [e.verdict, e.cause] for e in self.situations})
-
-    def backfill_passes(self, passes=2):
-        def cycles():
-            return int(self.lab.sh("sdiag | sed -n '/^Backfilling/,$s/.*Total cycles: *//p'"))
-
-        # Backfill rests while nothing changes, and so this can't wait for ever.
-        goal, end = cycles() + passes, time.monotonic() + 8
-        self.lab.wait_for(lambda: cycles() >= goal or time.monotonic() > end)
-
-    def unfinished(self, situations):
-        queued = set(self.lab.run("squeue", "-aho", "%F").split())
-        return [each.options for each in situations if each.job in queued]
-
-    def finish(self, situations):
-        if not situations:
-            return
-        try:
-            self.lab.wait_for(lambda: not self.unfinished(situations), deadline=150)
-        except AssertionError as error:
-            raise AssertionError(f"{self.unfinished(situations)} didn't start. {error}") from None
-        jobs = ",".join(each.job for each in situations)
-        assert set(self.lab.run("squeue", "-ho", "%T", "-t", "all", "-j", jobs).split()) == {"COMPLETED"}
-
-    def fix(self, situations):
-        for entry in (self.entries[each.job] for each in situations):
-            if entry["commands"]:
-                self.lab.sh(entry["fix"], user=entry["user"] if entry["who"] == "user" else None)
-
-    def prove(self, unblock):
-        """With the blockers gone, those that wait must run, and no other. The rest must run once they are fixed."""
-        unblock()
-        stuck = [each for each in self.situations if each.verdict != "waits"]
-        self.finish([each for each in self.situations if each.verdict == "waits"])
-        self.backfill_passes()
-        assert self.unfinished(stuck) == [each.options for each in stuck]
-        self.fix(stuck)
-        for policy in (self.entries[each.job]["policy"] for each in stuck if not self.entries[each.job]["commands"]):
-            for line in policy:
-                assert not self.engine.run("remediate", as_policy(line)).failed
-        self.finish(stuck)
-
-
-def as_policy(line):
-    path, value = line.split(": ", 1)
-    keys = path.split(".")
-    return "version: 1\n" + f"{keys[0]}: " + "".join(f"{{{key}: " for key in keys[1:]) + value + "}" * len(keys[1:])
-
-
 @pytest.fixture
 def stage(lab, tmp_path):
     return Stage(lab, tmp_path)
-
-
-def never(options, cause, says="", **rest):
-    return Situation(options, "never", cause, says, **rest)
-
-
-def waits(options, cause, says="", **rest):
-    return Situation(options, "waits", cause, says, **rest)
-
-
-def admin(options, cause, says="", **rest):
-    return Situation(options, "needs_admin", cause, says, **rest)
 
 
 def test_limits(stage, lab):
@@ -210,6 +97,7 @@ def test_limits(stage, lab):
 @pytest.mark.lab(extra_conf=PARTITIONS)
 def test_partitions_holds_and_dependencies(stage, lab):
     lab.sacctmgr("add", "qos", "extra,gone")
+    lab.sacctmgr("add", "account", "guests")
     lab.sacctmgr("modify", "user", "alice,bob", "set", "qos+=extra,gone")
     failed = lab.submit("alice", "--wrap=false")
     lab.wait_for_state(failed, "FAILED")
@@ -253,7 +141,7 @@ def test_partitions_holds_and_dependencies(stage, lab):
         scontrol update PartitionName=closed State=DOWN
         scontrol update PartitionName=asleep State=INACTIVE
         scontrol update PartitionName=choosy AllowQos=extra
-        scontrol update PartitionName=private AllowAccounts=root
+        scontrol update PartitionName=private AllowAccounts=guests
         sacctmgr -i modify user bob set qos-=gone
     """)
     stage.explain("partitions")
@@ -290,82 +178,6 @@ def test_nodes_and_lost_rights(stage, lab):
 
 
 @pytest.mark.long
-def test_reservations(stage, lab):
-    create = "scontrol create reservation user=root"
-    lab.sh(f"""
-        {create} reservationname=service nodes=g01 starttime=now+1hour duration=120 flags=maint
-        {create} reservationname=pool nodes=g02 starttime=now+30minutes duration=60 flags=time_float
-        {create},alice reservationname=course nodes=g01 starttime=now+5hours duration=60
-    """)
-    stage.queue(
-        waits("-w g01 -t90", "maintenance", "longest --time that would still start is 00:5", reason="ReqNodeNotAvail"),
-        never("-w g02 -t90", "short-pool", "keeps for jobs of 30m or less"),
-        waits("--reservation=course", "reservation-not-begun", "course begins", reason="Reservation"),
-    )
-    stage.explain("reservations")
-    stage.fix(stage.situations[:1])
-    stage.finish(stage.situations[:1])
-
-    def time_passes():
-        lab.sh("scontrol delete reservationname=service; scontrol update reservationname=course starttime=now")
-
-    stage.prove(time_passes)
-
-
-@pytest.mark.long
-@pytest.mark.lab(extra_conf="PartitionName=first Nodes=g01 MaxTime=600\nPartitionName=endless Nodes=g[01-02]")
-def test_idle_gpus(stage, lab):
-    def scene(name, blockers, *situations):
-        stage.situations = []
-        jobs = [stage.block("carol", *options.split()) for options in blockers]
-        stage.queue(*situations)
-        stage.explain(name)
-        return lambda: stage.prove(lambda: lab.cancel(*jobs))
-
-    scene(
-        "stranded",
-        ["-w g01 -c32 --gres=gpu:1", "-w g02 --mem=256000 --gres=gpu:1"],
-        waits("-w g01 --gres=gpu:1", "gpus-stranded", "Held by job 1 (carol, 32 CPUs, 1 GPU)"),
-        waits("--gres=gpu:1", "gpus-stranded", "14 GPUs idle on g[01-02]"),
-    )()
-    scene(
-        "fragmented",
-        ["-w g01 --gres=gpu:4", "-w g02 --gres=gpu:4"],
-        waits("--gres=gpu:6", "too-few-nodes-free", "8 idle GPUs", reason="Resources"),
-    )()
-    prove = scene("elsewhere", ["-w g01 --gres=gpu:8"], waits("-p first --gres=gpu:2", "other-partition-idle"))
-    stage.fix(stage.situations)
-    stage.finish(stage.situations)
-    prove()
-    prove = scene(
-        "untimed",
-        ["-w g01 -p endless -t UNLIMITED --gres=gpu:8"],
-        waits("--gpus=16", "untimed-job", "(carol) holds with no time limit", reason="Resources"),
-    )
-    assert stage.entries[stage.situations[0].job]["start"] is None
-    prove()
-    prove = scene(
-        "priority",
-        ["-w g01 --gres=gpu:8"],
-        waits("--gpus=16", "busy", reason="Resources"),
-        waits("--gres=gpu:1 -t120", "priority", "would delay", reason="Priority"),
-    )
-    planned = lab.run("env", "SLURM_TIME_FORMAT=%s", "squeue", "-ho", "%S", "-j", stage.situations[0].job)
-    assert abs(stage.entries[stage.situations[0].job]["start"] - int(planned)) <= 60
-    prove()
-
-
-@pytest.mark.long
-@pytest.mark.lab(scheduler_parameters="bf_interval=2,sched_interval=2,bf_max_job_test=3")
-def test_backfill_does_not_reach_a_job(stage, lab):
-    blocker = stage.block("carol", "-wg01", "--gres=gpu:8")
-    wide = [waits("--gpus=16", "busy") for _ in range(5)]
-    stage.queue(*wide, waits("--gres=gpu:1", "backfill-not-reached", "jobs in its queue", reason="Priority"))
-    stage.explain("depth")
-    stage.prove(lambda: lab.cancel(blocker))
-
-
-@pytest.mark.long
 def test_a_failed_launch(stage, lab):
     for host in ("ctl", "g01", "g02"):
         lab.write("/opt/prolog", "#!/bin/sh\n[ ! -e /opt/broken ]\n", host=host, mode=0o755)
@@ -383,60 +195,6 @@ def test_a_failed_launch(stage, lab):
 
 
 @pytest.mark.long
-@pytest.mark.slurm("24.11")
-def test_a_broken_gpu_reservation(stage, lab):
-    lab.sh(
-        "scontrol create reservationname=short_gpu nodes=g01 user=root TRESPerNode=gres/gpu=2 "
-        "starttime=now+30minutes duration=12:00:00 flags=time_float"
-    )
-    blocker = stage.block("carol", "-wg02", "--mem=0")
-    stage.queue(waits("--gres=gpu:2 -t300", "gpu-reservation-broken", "The only room for it"))
-    stage.explain("broken-beside")
-    stage.prove(lambda: lab.cancel(blocker))
-    stage.situations = []
-    stage.queue(admin("-w g01 --gres=gpu:1 -t300", "gpu-reservation-broken", "short_gpu"))
-    stage.explain("broken")
-    lab.run("scontrol", "delete", "reservationname=short_gpu")
-    stage.finish(stage.situations)
-
-
-@pytest.mark.long
-def test_idle_gpus_of_another_type_or_feature(stage, lab):
-    node = "Sockets=2 CoresPerSocket=16 ThreadsPerCore=1 RealMemory=256000"
-    gres = (
-        "NodeName=g01 Name=gpu Type=h100 File=/dev/nvidia[0-7]\nNodeName=g02 Name=gpu Type=a40 File=/dev/nvidia[0-7]\n"
-    )
-    lab.write_conf("gres.conf", gres, reconfigure=False)
-    lab.edit_conf(f"NodeName=g[01-02] {node}", f"NodeName=g02 {node} Gres=gpu:a40:8\nNodeName=g01 Features=ib {node}")
-    blocker = stage.block("carol", "--gres=gpu:h100:8")
-    stage.queue(
-        waits("--gres=gpu:h100:1", "other-type-idle", "8 idle GPUs"),
-        waits("--gres=gpu:1 -C ib", "other-feature-idle", "features ib"),
-        waits("--gres=gpu:1 -w g01", "other-node-idle"),
-    )
-    stage.explain("types")
-    stage.prove(lambda: lab.cancel(blocker))
-
-
-@pytest.mark.long
-@pytest.mark.lab(
-    ghosts=4,
-    settings={"TopologyPlugin": "topology/block"},
-    files={
-        "topology.conf": "BlockName=a Nodes=g01,x00001\nBlockName=b Nodes=g02,x00002\n"
-        "BlockName=c Nodes=x[00003-00004]\nBlockSizes=2\n"
-    },
-    extra_conf="PartitionName=blocks Nodes=g[01-02],x[00001-00002] MaxTime=600",
-)
-def test_free_nodes_in_different_blocks(stage, lab):
-    blocker = stage.block("carol", "-N1", "-wg01", "--exclusive"), stage.block("carol", "-N1", "-wg02", "--exclusive")
-    job = stage.queue(waits("-p blocks -N2 --gres=gpu:8", "topology", "it needs 2 in one block"))
-    stage.explain("blocks")
-    lab.cancel(*blocker)
-    lab.wait_for(lambda: lab.job_state(job) != "PENDING")  # half of each block has no slurmd, so it goes no further
-
-
-@pytest.mark.long
 @pytest.mark.lab(settings={"PriorityType": "priority/multifactor", "PriorityCalcPeriod": "1"})
 def test_a_spent_budget(stage, lab):
     user = stage.block("carol", "--gres=gpu:8", "-N2")
@@ -447,3 +205,18 @@ def test_a_spent_budget(stage, lab):
     stage.queue(admin("--gres=gpu:1", "budget-spent", "budget of 1 gres/gpu-minutes", reason="AssocGrpGRESMinutes"))
     stage.explain("budget")
     stage.prove(lambda: None)
+
+
+@pytest.mark.long
+@pytest.mark.lab(settings={"GresTypes": "gpu,shard"})
+def test_shards_and_a_feature_that_came_back(stage, lab):
+    lab.append_conf("NodeName=g[01-02] Name=shard Count=32", path="gres.conf", reconfigure=False)
+    lab.edit_conf("Gres=gpu:h100:8", "Gres=gpu:h100:8,shard:32 Features=ib")
+    blocker = stage.block("carol", "-N2", "--exclusive")
+    dropped = stage.queue(Situation("-C ib", "held", "bad-constraints", reason="BadConstraints"))
+    lab.edit_conf("Features=ib", "Features=eth")
+    lab.wait_for_reason(dropped, "BadConstraints")
+    lab.edit_conf("Features=eth", "Features=ib")
+    stage.queue(never("--gres=shard:32", "node-too-small", "one GPU, which has 4"), waits("--gres=shard:4", "busy"))
+    stage.explain("shards")
+    stage.prove(lambda: lab.cancel(blocker))

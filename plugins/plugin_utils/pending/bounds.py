@@ -15,7 +15,7 @@ from .capacity import Fit, Hardware
 from .obstacle import Obstacle, amount
 from .request import UNLIMITED, Shape
 
-# How each limit reads after "allows N".
+# The limits that can keep a queued job from starting, and how each reads after "allows N".
 SCOPES = {
     "max_tres_per_job": "per job",
     "max_tres_per_node": "per node",
@@ -25,7 +25,6 @@ SCOPES = {
     "max_tres_mins_per_job": "per job",
     "grp_tres_mins": "in all, past jobs included",
     "grp_tres_run_mins": "for all running jobs",
-    "max_tres_run_mins": "for all running jobs",
     "max_tres_run_mins_per_user": "for one user's running jobs",
     "max_tres_run_mins_per_account": "for one account's running jobs",
     "max_wall": "per job",

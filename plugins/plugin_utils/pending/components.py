@@ -12,6 +12,7 @@ from .judge import Judge
 from .obstacle import Obstacle, rank, worst_rank
 
 _SHARED_LIMITS = ("grp_tres", "max_tres_per_user", "max_tres_per_account")
+_NOT_ITS_OWN = ("unexplained", "priority", "other-component")
 _SMALLER = "Cancel it, and submit it with smaller components."
 
 
@@ -24,13 +25,14 @@ def components_by_job(jobs: Iterable[Job]) -> dict[str, list[Job]]:
 
 def join(judge: Judge, parts: list[Job], found: dict[str, list[Obstacle]]) -> None:
     """Gives each component the worst obstacle of any. That another is held up explains why it is too."""
-    own = {job.id: [o for o in found[job.id] if o.cause not in ("unexplained", "other-component")] for job in parts}
+    own = {job.id: [o for o in found[job.id] if o.cause not in _NOT_ITS_OWN] for job in parts}
     worst = min(((o, name) for name in own for o in own[name]), key=lambda pair: rank(pair[0]), default=None)
     whole = [] if worst and worst[0].verdict == "never" else list(_as_a_whole(judge, parts))
     for name, obstacles in own.items():
         if worst and rank(worst[0]) < worst_rank(obstacles):
             message = f"It starts only with component {worst[1]}: {worst[0].message}"
-            obstacles.append(Obstacle(worst[0].verdict, "other-component", message, f"See {worst[1]}."))
+            advice = f"Deal with {worst[1]} first." * (worst[0].verdict != "waits")
+            obstacles.append(Obstacle(worst[0].verdict, "other-component", message, advice))
         found[name] = whole + obstacles or found[name]
 
 

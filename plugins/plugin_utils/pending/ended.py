@@ -56,12 +56,12 @@ def explain_started(cluster: Cluster, job: str) -> list[Json]:
     for cells in zip(*[iter(result["out"].split(separator))] * len(names), strict=False):
         row = dict(zip(names, cells, strict=True))
         steps.setdefault(row["JobID"].strip().partition(".")[0], []).append(row)
-    return [_entry(name, rows) for name, rows in steps.items() if rows[0]["State"] != "PENDING"]
+    return [_entry(cluster, name, rows) for name, rows in steps.items() if rows[0]["State"] != "PENDING"]
 
 
-def _entry(name: str, rows: list[Row]) -> Json:
+def _entry(cluster: Cluster, name: str, rows: list[Row]) -> Json:
     job = rows[0]
-    cause, message, fix = _diagnosis(job, rows[1:])
+    cause, message, fix = _diagnosis(cluster, job, rows[1:])
     shown = {"user": "User", "account": "Account", "partition": "Partition", "qos": "QOS", "name": "JobName"}
     shown |= {"state": "State", "exit_code": "ExitCode", "elapsed": "Elapsed", "nodes": "NodeList"}
     return {
@@ -73,7 +73,7 @@ def _entry(name: str, rows: list[Row]) -> Json:
     }
 
 
-def _diagnosis(job: Row, steps: list[Row]) -> tuple[str, str, str]:
+def _diagnosis(cluster: Cluster, job: Row, steps: list[Row]) -> tuple[str, str, str]:
     state = job["State"].partition(" ")[0]
     code, number = (int(part) if part.isdecimal() else 0 for part in job["ExitCode"].partition(":")[::2])
     if state == "OUT_OF_MEMORY" or (state == "FAILED" and any(step["State"] == "OUT_OF_MEMORY" for step in steps)):
@@ -92,6 +92,10 @@ def _diagnosis(job: Row, steps: list[Row]) -> tuple[str, str, str]:
         message = "It ended with 0:53 before its script began: Slurm couldn't open its output or error file."
         fix = f"Create the folder of --output and --error, and make it writable; paths start from {job['WorkDir']}."
         return "output-file", message, fix
+    if not number and code in (*_SIGNALS, signal.SIGTERM) and not cluster.can("sacct_shows_high_exit_codes"):
+        cause, message, fix = _failure(code + 128, 0)
+        doubt = f" Or else it exited with {code}: this release's sacct prints both as {code}:0."
+        return cause, message + doubt, fix
     return _failure(code, number)
 
 

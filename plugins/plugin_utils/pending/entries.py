@@ -96,7 +96,7 @@ def verdict_fields(obstacles: Sequence[Obstacle], job: Job | None = None) -> Jso
     return {
         "verdict": first.verdict,
         "cause": first.cause,
-        "message": " ".join(dict.fromkeys(o.message for o in obstacles)),
+        "message": " ".join(dict.fromkeys(o.message for o in obstacles if o is first or o.cause != "busy")),
         "fix": " && ".join(lines) or " ".join([advice, *(f"Policy: {line}" for line in policy if by_admin)]).strip(),
         "commands": lines,
         "who": "admin" if by_admin else "user" if lines or advice else "",

@@ -10,10 +10,11 @@ from functools import cached_property
 from ...module_utils.wire import Json
 from ..cluster.jobs import JOBS, Job, parse_jobs
 from ..cluster.model import Cluster
+from ..cluster.record import Record
+from ..cluster.reservation_times import show_moment
 from ..cluster.snapshot import UnavailableError
 from ..cluster.usage import parse_licenses
 from ..prose import count
-from .clock import local_time
 from .components import components_by_job, join
 from .dependencies import Dependencies
 from .entries import Entries
@@ -108,7 +109,7 @@ class Queue:
             if job.reason == "Resources":
                 doubt = "Yet Slurm doesn't object, as it wouldn't if an administrator had set that time."
             with suppress(UnavailableError):
-                if job.time_limit == self.cluster.partitions[job.partitions[0]].number("max_time"):
+                if job.time_limit == self.cluster.partitions.get(job.partitions[0], Record()).number("max_time"):
                     doubt = "But a job that names no --time looks the same, and Slurm shortens such a job to fit."
         return obstacle._replace(verdict="unknown", message=f"{obstacle.message} {doubt}") if doubt else obstacle
 
@@ -121,7 +122,7 @@ class Queue:
             yield as_obstacle("JobHeldAdmin")._replace(message="Its priority is 0, which holds it.")
         if job.eligible and job.eligible > now:
             message = (
-                f"It may not start before {local_time(self.cluster, job.eligible)}, by --begin or after a requeue."
+                f"It may not start before {show_moment(self.cluster, job.eligible)}, by --begin or after a requeue."
             )
             advice = "Only if it should start sooner."
             yield Obstacle("waits", "begin-time", message, advice, update("StartTime=now"), until=job.eligible)
@@ -133,7 +134,7 @@ class Queue:
             job.deadline
             and max(now, job.eligible or 0, planned_start(job, now) or 0) + request.least_time > job.deadline
         ):
-            message = f"As planned, it can't finish by its deadline of {local_time(self.cluster, job.deadline)}."
+            message = f"As planned, it can't finish by its deadline of {show_moment(self.cluster, job.deadline)}."
             yield Obstacle(
                 "unknown", "deadline", f"{message} Slurm then cancels it.", "Shorten it, or move the deadline."
             )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..cluster.reservation_times import show_moment
 from ..cluster.reservations import is_floating, reserved_gpus, window
 from ..cluster.units import MINUTE, clock_time, show_time
 from ..prose import some
-from .clock import local_time
 from .layout import Layout, Where
 from .obstacle import Obstacle, Verdict, update
 from .placement import in_the_way
@@ -19,7 +19,7 @@ def not_begun(layout: Layout, name: str) -> Obstacle | None:
     start = window(record, layout.cluster.now)[0] if record else 0
     if record is None or start <= layout.cluster.now or "FLEX" in record.words("flags"):
         return None
-    message = f"Its reservation {name} begins at {local_time(layout.cluster, start)}."
+    message = f"Its reservation {name} begins at {show_moment(layout.cluster, start)}."
     return Obstacle("waits", "reservation-not-begun", message, until=start)
 
 
@@ -36,7 +36,7 @@ def in_front(layout: Layout, where: Where, shape: Shape, seconds: int) -> Obstac
         message = f"Asks {asks}; reservation {name} keeps what is idle for jobs of {show_time(start - cluster.now)}."
     else:
         cause = "maintenance" if "MAINT" in record.words("flags") else "reserved"
-        span = f"from {local_time(cluster, start)} to {local_time(cluster, end)}"
+        span = f"from {show_moment(cluster, start)} to {show_moment(cluster, end)}"
         message = f"Asks {asks}, which runs into reservation {name}, {span}."
     if not longest:
         return Obstacle("waits", cause, message)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.wire import Json
 from ..cluster.model import Cluster
+from ..cluster.reservation_times import show_moment
 from ..cluster.units import show_time
 from ..cluster.versions import show_version
 from ..prose import count, some
-from .clock import local_time
 
 _ALL_BELOW = 60  # jobs; of a longer queue, each cause shows a few
 _FEW = 3
@@ -45,7 +45,7 @@ def started(entries: Sequence[Json]) -> Iterator[str]:
 
 def ticket(cluster: Cluster, entry: Json) -> Iterator[str]:
     version = f" (Slurm {show_version(cluster.version)})" if cluster.version else ""
-    yield f"Job {entry['id']} on {cluster.name}{version}, as of {local_time(cluster, cluster.now)}"
+    yield f"Job {entry['id']} on {cluster.name}{version}, as of {show_moment(cluster, cluster.now)}"
     labels = {
         "Name": "name",
         "Comment": "comment",
@@ -67,9 +67,9 @@ def ticket(cluster: Cluster, entry: Json) -> Iterator[str]:
 
 def _next_steps(cluster: Cluster, entry: Json) -> Iterator[str]:
     if entry["start"]:
-        yield f"Planned start: {local_time(cluster, entry['start'])}"
+        yield f"Planned start: {show_moment(cluster, entry['start'])}"
     if entry["fix"]:
-        label = "To start sooner" if entry["verdict"] == "waits" and entry["commands"] else "Fix"
+        label = "To start sooner" if entry["verdict"] == "waits" else "Fix"
         yield f"{label}{' (administrator)' * (entry['who'] == 'admin')}: {entry['fix']}"
     if entry["advice"]:
         yield entry["advice"]

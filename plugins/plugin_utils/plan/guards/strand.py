@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ....module_utils.wire import digest
 from ...cluster.jobs import Job
 from ...cluster.model import Cluster
+from ...cluster.record import Record
 from ...cluster.snapshot import Read, UnavailableError
 from ...prose import count, some
 from ..model import Risk
@@ -72,7 +73,7 @@ def _stranded(transition: Transition) -> Iterator[tuple[Job, list[Obstacle]]]:
 
 
 def _may_be_untimed(cluster: Cluster, job: Job, new: list[Obstacle]) -> bool:
-    shown = cluster.partitions[job.partitions[0]].number("max_time")
+    shown = cluster.partitions.get(job.partitions[0], Record()).number("max_time")
     return job.time_limit == shown and all(o.cause in ("partition-time", "over-time-limit") for o in new)
 
 
