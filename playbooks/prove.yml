@@ -7,3 +7,4 @@
       ansible.builtin.import_role:
         name: slurmward.policy.slurmward
         tasks_from: prove
+        rolespec_validate: false  # the module checks the same, without a further task on every host

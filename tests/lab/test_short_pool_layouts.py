@@ -26,15 +26,15 @@ def mix(lab):
 
 
 def idle(lab):
-    return lab.run("sinfo", "-h", "-pgpu", "-o%T") == "idle"
+    return set(lab.run("sinfo", "-h", "-pgpu", "-o%T").split()) <= {"idle", "reserved"}
 
 
 def test_mixed_counts_types_and_threads(lab, engine):
     mix(lab)
     converge(engine, TWO)
     assert {r["Nodes"]: r["TRES"] for r in reservations(lab).values()} == {
-        "g01": "cpu=8,gres/gpu=2",
-        "g02": "cpu=16,gres/gpu=2",
+        "g01": "cpu=8,gres/gpu:h100=2,gres/gpu=2",
+        "g02": "cpu=16,gres/gpu:a100=2,gres/gpu=2",
     }
     flood(lab, 8)
     fill_pool(lab, 4)
@@ -42,13 +42,29 @@ def test_mixed_counts_types_and_threads(lab, engine):
 
 def test_pools_of_one_type_each(lab, engine):
     mix(lab)
-    policy = pool("{partition: gpu, gpus_per_node: 1, gpu_type: A100, max_time: 30m}")
+    policy = pool("{nodes: g02, gpus_per_node: 1, gpu_type: A100, max_time: 30m}")
     converge(engine, policy + "  other: {partition: gpu, gpus_per_node: 2, gpu_type: h100, max_time: 30m}")
-    flood(lab, 8)
+    flood(lab, 9)
     submit_many(lab, "bob", 3, "-Ja100", "--gres=gpu:a100:1", "--time=30")
     submit_many(lab, "bob", 3, "-Jh100", "--gres=gpu:h100:1", "--time=30")
     let_backfill_run(lab)
-    assert (running(lab, "a100"), running(lab, "h100")) == (2, 2)
+    assert (running(lab, "a100"), running(lab, "h100")) == (1, 2)
+
+
+def test_a_nodes_second_type_is_kept_from_typed_jobs_and_reported(lab, engine):
+    mix(lab)
+    converge(engine, pool("{partition: gpu, gpus_per_node: 1, gpu_type: a100, max_time: 30m}"))
+    assert any("On g01, which has several" in f["message"] for f in engine.run("audit").findings("pool-starved"))
+    flood(lab, 6, "--gres=gpu:a100:1")
+    fill_pool(lab, 2, "--gres=gpu:a100:1")
+
+
+def test_long_jobs_are_kept_out_whether_or_not_they_name_the_type(lab, engine):
+    lab.reset(tres="gres/gpu")
+    converge(engine, TWO)
+    submit_many(lab, "carol", 7, "-Jlong", "--gres=gpu:1", "--time=5:00:00")
+    flood(lab, 12, "--gres=gpu:h100:1", extra=0)
+    fill_pool(lab, 4, "--gres=gpu:h100:1")
 
 
 def test_two_pools_on_the_same_gpus_add_up(lab, engine):
@@ -78,8 +94,10 @@ def test_nodes_added_later_join(lab, engine):
     lab.reset(ghosts=3)
     converge(engine, TWO)
     lab.edit_conf("Nodes=g[01-02] Default", "Nodes=g[01-02],x[00001-00003] Default")
+    assert "every core of x[00001-00003]" in engine.run("remediate", TWO).output
+    lab.edit_conf("CLOUD CPUs=32", "CLOUD Sockets=2 CoresPerSocket=16")
     converge(engine, TWO)
-    assert reservations(lab)["short"]["TRES"] == "cpu=40,gres/gpu=10"
+    assert reservations(lab)["short"]["TRES"] == "cpu=40,gres/gpu:h100=10,gres/gpu=10"
 
 
 def test_it_brings_tracking_and_survives_typing(lab, engine):
@@ -96,8 +114,8 @@ def test_a_replacement_killed_after_any_step(lab, engine, then):
     for steps in (1, 2, 3):
         converge(engine, TWO)
         die = (
-            "real = apply.Run.step\n"
-            f"apply.Run.step = lambda run, step: os._exit(137) if run.done == {steps} else real(run, step)"
+            f"real, turns = apply.Run.step, iter(range({steps}, -1, -1))\n"
+            "apply.Run.step = lambda run, step: real(run, step) if next(turns) else os._exit(137)"
         )
         engine.before_call = lambda host, request, die=die: die
         with pytest.raises(KilledError):
@@ -111,3 +129,25 @@ def test_a_replacement_killed_after_any_step(lab, engine, then):
         assert not run.failed, run
         assert list(reservations(lab)) == ["short"]
         assert not engine.run("audit", TWO).findings("policy-drift")
+
+
+@pytest.mark.parametrize("hog", ["--mem=256000", "--cpus-per-task=30", "--exclusive"])
+def test_a_node_with_free_gpus_and_nothing_else(lab, engine, hog):
+    job = lab.submit("alice", "-wg01", "--gres=gpu:1", "--time=5:00:00", hog)
+    lab.wait_for_state(job)
+    converge(engine, TWO)
+    lab.cancel(job)
+    converge(engine, TWO)
+    assert {name: found["Nodes"] for name, found in reservations(lab).items()} == {"short": "g[01-02]"}
+
+
+def test_gpus_that_are_tied_to_sockets(lab, engine):
+    lines = "".join(
+        f"NodeName=g[01-02] Name=gpu Type=h100 File=/dev/nvidia[{gpus}] Cores={cores}\n"
+        for gpus, cores in (("0-3", "0-15"), ("4-7", "16-31"))
+    )
+    lab.reset(files={"gres.conf": lines})
+    lab.wait_for_state(lab.submit("carol", "-wg01", "--gres=gpu:4", "--cpus-per-task=16", "--time=5:00:00"))
+    converge(engine, TWO)
+    flood(lab, 8, "--cpus-per-task=4")
+    fill_pool(lab, 4, "--cpus-per-task=4")

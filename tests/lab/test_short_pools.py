@@ -47,16 +47,16 @@ def test_the_partition_method_does_too(lab, engine):
     assert running(lab, "long") == 12
     assert engine.run("remediate", pool("absent")).statuses() == {"short_pool short": "waiting"}
     lab.cancel()
-    converge(engine, pool("absent"))
+    converge(engine, pool("absent"), allow=["lock_out_users"])
     assert (lab.read("/etc/slurm/slurm.conf"), lab.sacctmgr("show", "qos", "format=name")) == (conf, "normal")
 
 
 @pytest.mark.slurm("24.11")
 def test_the_tickets_reservation_is_reported_and_replaced(lab, engine):
     lab.sh(TICKET)
-    stuck = lab.submit("bob", "-wg01", "--gres=gpu:1", "--time=10")
+    stuck = [lab.submit("bob", "-wg01", "--gres=gpu:1", time) for time in (LONG, "--time=10")]
     let_backfill_run(lab)
-    assert lab.job_state(stuck) == "PENDING"
+    assert sorted(lab.jobs("PENDING")) == stuck
     lab.cancel()
     assert [f["subject"] for f in engine.run("audit").findings("gpu-reservation-broken")] == ["reservation short"]
     converge(engine, HALF)

@@ -35,6 +35,7 @@ def needs_replacing(cluster: Cluster, old: Record, new: Record) -> bool:
     return any(
         (
             fields & {"offset", "tres", "core_count", "features", "partition"},
+            fields >= {"users", "groups"},
             fields & {"nodes", "node_count"} and not is_whole_nodes(old),
             # A pool's comment changes with the GPUs' types, and then it must pick its GPUs again.
             fields & {"duration", "end", "comment"} and is_floating(old),

@@ -24,7 +24,9 @@ def check(cluster: Cluster) -> Iterator[Finding]:
             seen.add((pool, partition))
             nodes = known_nodes(cluster, settings.words("nodes"))
             largest = max(node.gpus() for node in nodes)
-            left = max(node.gpus() - pooled.get(node.name, 0) for node in nodes)
+            exclusive = settings.get("over_subscribe") == "EXCLUSIVE"
+            usable = (node for node in nodes if not (exclusive and node.name in pooled))
+            left = max((node.gpus() - pooled.get(node.name, 0) for node in usable), default=0)
             if left < largest:
                 yield RULE.finding(
                     f"reservation {name}",

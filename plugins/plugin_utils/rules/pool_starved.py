@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import PartitionPool, gpus_held, known_nodes, partition_pools, split_name
+from ..cluster.pools import PartitionPool, first_type, gpus_held, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
-from ..cluster.reservations import is_whole_nodes
+from ..cluster.reservations import is_whole_nodes, reserved_gpus
 from ..cluster.units import show_memory, show_time
 from ..prose import count, some
 from ._backfill import backfill_runs
@@ -19,12 +19,13 @@ from .model import Finding, Rule
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
-    seen = set()
+    # What holds for one of a pool's reservations isn't said again for the others.
+    said: set[tuple[str, str]] = set()
     for name, record in sorted(cluster.derive(pools).items()):
-        for finding in _of_reservation(cluster, name, record):
-            if (cause := (split_name(name)[0], finding.fix)) not in seen:
-                seen.add(cause)
-                yield finding
+        pool_name = split_name(name)[0]
+        found = [f for f in _of_reservation(cluster, name, record) if (pool_name, f.fix) not in said]
+        said.update((pool_name, finding.fix) for finding in found)
+        yield from found
     for pool in cluster.derive(partition_pools).values():
         yield from _of_partition_pool(cluster, pool)
 
@@ -51,8 +52,33 @@ def _of_reservation(cluster: Cluster, name: str, record: Record) -> Iterator[Fin
         message = f"All of its nodes ({compress(record.words('nodes'))}) are out of service."
         yield RULE.finding(subject, message, "Resume them. Remediate moves a pool of whole nodes to others.")
     if not is_whole_nodes(record):
+        yield from _open_to_other_types(cluster, name, record, nodes)
         yield from _few_cores(cluster, name, record, nodes[0])
         yield from _little_memory(cluster, subject, record, nodes, partitions)
+
+
+def _open_to_other_types(cluster: Cluster, name: str, record: Record, nodes: list[Node]) -> Iterator[Finding]:
+    """Slurm holds a job only to the reserved GPUs of just the type that it names. A typed reservation picks twice."""
+    gpus, gpu_type = reserved_gpus(record)
+    missed = [node for node in nodes if (first_type(node) or "").lower() != (gpu_type or "")]
+    if not gpus or not missed or not cluster.can("gpu_reservations_work"):
+        return
+    where, first = compress(node.name for node in missed), first_type(missed[0])
+    if gpu_type:
+        yield RULE.finding(
+            f"reservation {name}",
+            f"On {where}, which has several GPU types, long jobs that name no type can take its {gpu_type} GPUs. "
+            f"Slurm keeps them off as many {first} GPUs instead.",
+            "Have jobs name a type, or keep whole nodes.",
+        )
+    else:
+        policy = pool_policy(cluster, name, record)
+        yield RULE.finding(
+            f"reservation {name}",
+            f"It names no GPU type, so long jobs that ask for --gres=gpu:{first} ignore it on {where}.",
+            "" if policy else f"Create it again with gres/gpu:{first} in TRESPerNode.",
+            policy=policy,
+        )
 
 
 def _default_time(partition: Record) -> float:
@@ -139,8 +165,8 @@ RULE = Rule(
     id="pool-starved",
     area="Pools",
     severity="warning",
-    summary="Short jobs can miss a pool: backfill is off, they have no time limit, or long jobs take cores or memory.",
-    wrong="`TRESPerNode=gres/gpu=2`, which keeps one core for each GPU.",
-    right="`TRESPerNode=gres/gpu=2,cpu=8`, with backfill on and a `MaxMemPerCPU`.",
+    summary="Short jobs can miss a pool: backfill is off, they have no time limit, or long jobs take what it needs.",
+    wrong="`TRESPerNode=gres/gpu=2`, which keeps one core for each GPU, and no GPU from jobs that name a type.",
+    right="`TRESPerNode=gres/gpu:h100=2,cpu=8`, with backfill on and a `MaxMemPerCPU`.",
     check=check,
 )

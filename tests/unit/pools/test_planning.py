@@ -146,3 +146,11 @@ def test_whole_nodes_add_up_whenever_some_can(sizes, total):
     possible = any(sum(some) == total for count in range(len(sizes) + 1) for some in combinations(sizes, count))
     assert (chosen is not None) == possible
     assert not chosen or sum(sizes[index] for index in set(chosen)) == total
+
+
+def test_a_pool_of_gpus_would_shut_long_jobs_out_of_an_exclusive_partition():
+    exclusive = "\npartitions: {gpu: {over_subscribe: EXCLUSIVE}}"
+    for extra, flags in (("", ["strand_jobs"]), (", method: nodes", [])):
+        assert [
+            risk.flag for risk in plan(recorded(), pool(extra) + exclusive, delivery="shared").risks if risk.flag
+        ] == flags

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import free_name, known_nodes, split_name
+from ...cluster.pools import free_name, gpu_tres, known_nodes, split_name
 from ...cluster.record import Record
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import is_floating
@@ -31,17 +31,19 @@ class Share(NamedTuple):
     """What a reservation takes of each of its nodes."""
 
     gpus: int
+    gpu_type: str | None
     cores: int
     partition: str  # Slurm picks the GPUs as for a job, so it needs one
     comment: str  # names the types, since typing GPUs voids their reservation and leaves no other trace
 
 
 def plan(draft: Draft, target: Target, shorter: Sequence[Target], why: str) -> bool:
-    """Returns whether the pool is then complete."""
+    """Returns whether the pool is then complete, and needs no reconfigure first."""
     cluster = draft.cluster
-    if not {"gres/gpu", target.tres} <= draft.projected.tracked_tres:
-        require_words(draft, TRACKED, {"gres/gpu", target.tres}, "Slurm reserves only tracked GPUs.", target.item)
     shares = _shares(draft.projected, target, shorter)
+    tres = {"gres/gpu", *(gpu_tres(share.gpu_type) for share in set(shares.values()))}
+    if not tres <= draft.projected.tracked_tres:
+        require_words(draft, TRACKED, tres, "Slurm reserves only tracked GPUs.", target.item)
     own = own_reservations(cluster, target.name)
     parts = _sound_parts(cluster, target, shares, own)
     missing = shares.keys() - _nodes_of(parts.values())
@@ -61,7 +63,19 @@ def plan(draft: Draft, target: Target, shorter: Sequence[Target], why: str) -> b
     wanted |= _staging(cluster, target, shares, own, busy)
     settle(draft, target.name, wanted, why)
     _report(draft, target, busy, down, is_empty=not parts and not added)
-    return not busy and bool(parts or added)
+    return not busy and bool(parts or added) and tres <= cluster.tracked_tres
+
+
+def without_spare_cores(cluster: Cluster, target: Target) -> list[str]:
+    """The nodes on which the pool would leave long jobs GPUs, and no core."""
+    shares = _shares(cluster, target, ())
+    return [
+        node.name
+        for node in target.nodes
+        if (share := shares.get(node.name))
+        and share.gpus < node.gpus()
+        and share.cores >= node.cpus // cpus_per_core(cluster, node)
+    ]
 
 
 def _shares(cluster: Cluster, target: Target, shorter: Sequence[Target]) -> dict[str, Share]:
@@ -72,14 +86,18 @@ def _shares(cluster: Cluster, target: Target, shorter: Sequence[Target]) -> dict
     nested = [(pool, {node.name for node in pool.nodes}) for pool in (target, *shorter)]
     shares = {}
     for node in target.nodes:
-        pools = [pool for pool, names in nested if node.name in names and share_gpus(pool, target, node)]
-        gpus = min(node.gpus(target.gpu_type), sum(pool.gpus_on(node) for pool in pools))
+        gpu_type = target.type_on(node)
+        pools = [pool for pool, names in nested if node.name in names and pool.type_on(node) == gpu_type]
+        gpus = min(node.gpus(gpu_type), sum(pool.gpus_on(node) for pool in pools))
         cores = node.cpus // cpus_per_core(cluster, node)
         kept = sum(
             pool.settings.number("cores_per_node") or fair_cores(cores, node, pool.gpus_on(node)) for pool in pools
         )
+        # Slurm takes at least a core of each socket.
         if partition := target.settings.text("partition") or homes.get(node.name):
-            shares[node.name] = Share(gpus, min(cores, kept), partition, _comment(target, node))
+            shares[node.name] = Share(
+                gpus, gpu_type, min(cores, max(kept, node.sockets)), partition, _comment(target, node)
+            )
     return shares
 
 
@@ -98,22 +116,20 @@ def fair_cores(cores: int, node: Node, gpus: int) -> int:
     return max(1, cores * gpus // node.gpus())
 
 
-def share_gpus(one: Target, other: Target, node: Node) -> bool:
-    return one.gpu_type == other.gpu_type or len(node.gpu_types) == 1
-
-
 def _nodes_of(records: Iterable[Record]) -> set[str]:
     return {name for record in records for name in record.words("nodes")}
 
 
-def _amounts(target: Target, share: Share, nodes: int) -> Record:
-    return Record(tres=dict.fromkeys(("gres/gpu", target.tres), share.gpus * nodes), core_count=share.cores * nodes)
+def _amounts(share: Share, nodes: int) -> Record:
+    return Record(
+        tres=dict.fromkeys(("gres/gpu", gpu_tres(share.gpu_type)), share.gpus * nodes), core_count=share.cores * nodes
+    )
 
 
-def _holds_its_share(target: Target, shares: Mapping[str, Share], record: Record) -> bool:
+def _holds_its_share(shares: Mapping[str, Share], record: Record) -> bool:
     nodes = record.words("nodes")
     return bool(nodes) and all(
-        share is not None and _amounts(target, share, len(nodes)).items() <= record.items()
+        share is not None and _amounts(share, len(nodes)).items() <= record.items()
         for share in {shares.get(name) for name in nodes}
     )
 
@@ -125,7 +141,7 @@ def _sound_parts(
     covered: set[str] = set()
     for name, record in sorted(own.items()):
         sound = split_name(name)[1] != "swap" and target.floats_right(record)
-        sound = sound and _holds_its_share(target, shares, record) and not _is_voided(cluster, target, shares, record)
+        sound = sound and _holds_its_share(shares, record) and not _is_voided(cluster, target, shares, record)
         if sound and covered.isdisjoint(record.words("nodes")):
             parts[name] = record
             covered.update(record.words("nodes"))
@@ -133,13 +149,13 @@ def _sound_parts(
 
 
 def _busy_until(cluster: Cluster, target: Target, node: str, shares: Mapping[str, Share]) -> int | None:
-    moment = room_at(cluster, node, shares[node].gpus, target.gpu_type, shares[node].cores)
+    moment = room_at(cluster, node, shares[node].gpus, shares[node].gpu_type, shares[node].cores)
     return moment if moment > cluster.now + target.max_time else None
 
 
 def _floating(cluster: Cluster, target: Target, share: Share, nodes: list[str]) -> Record:
     return target.reservation(cluster, nodes).with_values(
-        {**_amounts(target, share, len(nodes)), "partition": share.partition, "comment": share.comment}
+        {**_amounts(share, len(nodes)), "partition": share.partition, "comment": share.comment}
     )
 
 
@@ -171,7 +187,7 @@ def _staging(
         name: record
         for name, record in own.items()
         if split_name(name)[1] == "stage"
-        and _holds_its_share(target, shares, record)
+        and _holds_its_share(shares, record)
         and not _is_voided(cluster, target, shares, record)
         and all(node in busy and busy[node] <= (record.number("start") or 0) for node in record.words("nodes"))
     }

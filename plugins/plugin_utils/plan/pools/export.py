@@ -7,14 +7,14 @@ from typing import Any
 
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
-from ...cluster.pools import PartitionPool, known_nodes, partition_pools, split_name
+from ...cluster.pools import PartitionPool, first_type, gpu_tres, known_nodes, partition_pools, split_name
 from ...cluster.record import Record
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import OUTPUT_FLAGS, RESERVATION, is_floating, is_whole_nodes, reserved_gpus
 from ...cluster.units import MINUTE, show_time
 from ...policy.sections.reservations import DENIALS
 from ...policy.sections.short_pools import POOL_NAME
-from .by_gpus import fair_cores, share_gpus
+from .by_gpus import fair_cores
 from .room import cpus_per_core
 from .target import Target, is_spoilt
 
@@ -65,8 +65,12 @@ def _floating_pool(cluster: Cluster, name: str, group: Mapping[str, Record], sho
     if not cluster.can("gpu_reservations_work") or not gpus or gpus % count or cores % count:
         return None
     gpu_type = next((found for found in node.gpu_types if found and found.lower() == gpu_type), None)
+    if first_type(node) and not gpu_type:
+        return None
+    if all(gpu_tres(first_type(cluster.nodes[r.words("nodes")[0]])) in r.tres("tres") for r in group.values()):
+        gpu_type = None
     target = Target(name, Record().with_values({"gpu_type": gpu_type}), nodes)
-    nested = [other for other in shorter if node in other.nodes and share_gpus(other, target, node)]
+    nested = [other for other in shorter if node in other.nodes and other.type_on(node) == target.type_on(node)]
     gpus = gpus // count - sum(other.gpus_on(node) for other in nested)
     cores = cores // count - sum(other.settings.number("cores_per_node") or 0 for other in nested)
     if gpus <= 0 or cores <= 0:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...cluster.jobs import Job
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
+from ...cluster.pools import gpu_tres
 from ...cluster.reservations import YEAR
 
 _NOT_FOR_RESERVING = frozenset({"NOT_RESPONDING", "REBOOT_ISSUED", "POWERING_DOWN"})
@@ -40,7 +41,7 @@ def room_at(cluster: Cluster, name: str, gpus: int, gpu_type: str | None, cores:
     if node is None:
         return 0
     gpu_type = gpu_type if len(node.gpu_types) > 1 else None
-    tres = f"gres/gpu:{gpu_type}".lower() if gpu_type else "gres/gpu"
+    tres = gpu_tres(gpu_type)
     gpus_short = gpus - node.gpus(gpu_type) + node.used_gpus(gpu_type)
     cpus_short = cores * cpus_per_core(cluster, node) - node.cpus + node.used_cpus
     moment = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import known_nodes, split_name
+from ...cluster.pools import first_type, gpu_tres, known_nodes, split_name
 from ...cluster.record import Record
 from ...cluster.reservations import YEAR, is_floating
 from ...policy.sections.short_pools import Pool
@@ -37,7 +37,11 @@ class Target:
 
     @property
     def tres(self) -> str:
-        return f"gres/gpu:{self.gpu_type}".lower() if self.gpu_type else "gres/gpu"
+        return gpu_tres(self.gpu_type)
+
+    def type_on(self, node: Node) -> str | None:
+        """Jobs that name a type ignore a reservation that names none, so one is named wherever GPUs have it."""
+        return self.gpu_type or first_type(node)
 
     def gpus_on(self, node: Node) -> int:
         return min(node.gpus(self.gpu_type), self.settings.number("gpus_per_node") or 0)

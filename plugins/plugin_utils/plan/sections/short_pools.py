@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...cluster.hostlist import compress
-from ...cluster.pools import nearest_node_count, split_name
+from ...cluster.pools import nearest_node_count, partition_pools, split_name
 from ...cluster.reservations import is_floating
 from ...cluster.versions import show_version
 from ...policy.document import Key
@@ -41,6 +41,10 @@ def plan(draft: Draft, pools: dict[str, Pool]) -> None:
             shorter.append(rest)
         if complete:
             by_partition.remove(draft, target.name)
+        elif target.name in draft.cluster.derive(partition_pools) and all(
+            h.subject != target.item for h in draft.holds
+        ):
+            draft.wait(target.item, "Its partition and QOS stay until its reservations stand.", "Run remediate again.")
 
 
 def _remove(draft: Draft, pool: str) -> None:
@@ -76,6 +80,8 @@ def _gpu_support(draft: Draft) -> str:
 
 
 def _plan_gpus(draft: Draft, target: Target, key: Key, shorter: Sequence[Target]) -> bool:
+    if not target.nodes:
+        raise key.error("other pools keep all of its nodes whole")
     if not draft.cluster.can("gpu_reservations_work"):
         draft.refuse(target.item, f"The method gpus won't work: {_gpu_support(draft)}.", _alternatives(target))
         return False
@@ -83,9 +89,13 @@ def _plan_gpus(draft: Draft, target: Target, key: Key, shorter: Sequence[Target]
         message = "Slurm reserves GPUs only with select/cons_tres and slurmdbd."
         draft.refuse(target.item, message, _alternatives(target))
         return False
-    for other in (other for other in shorter if (other.gpu_type is None) != (target.gpu_type is None)):
-        if mixed := {n.name for n in target.nodes if len(n.gpu_types) > 1} & {n.name for n in other.nodes}:
-            raise key.error(f"it shares {compress(mixed)} with {other.name}, so give both a gpu_type, or neither")
+    if crowded := by_gpus.without_spare_cores(draft.projected, target):
+        message = (
+            f"It would take every core of {compress(crowded)}, and so shut long jobs out. Slurm reserves at least one "
+            "core on each socket, and takes a node with only CPUs= to have a socket for each."
+        )
+        draft.refuse(target.item, message, f"Give their Sockets and CoresPerSocket. Or: {_alternatives(target)}")
+        return False
     return by_gpus.plan(draft, target, shorter, f"Method gpus, {_reason(draft, target)}.")
 
 
