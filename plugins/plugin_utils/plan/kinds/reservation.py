@@ -49,7 +49,9 @@ class ReservationKind(Kind):
             early = change.owner and change.owner in leaving_partition and change.after is not None
             for argv in _commands(transition.before, change):
                 gone = "reservation is invalid" if argv[1] == "delete" else None
-                yield command(Phase.ACCOUNTS if early else Phase.RESERVATIONS, [change.subject], *argv, tolerate=gone)
+                step = command(Phase.ACCOUNTS if early else Phase.RESERVATIONS, [change.subject], *argv, tolerate=gone)
+                # After a reconfigure, nodes count as busy until they have answered.
+                yield replace(step, action={**step.action, "retry": "nodes are busy"})
 
     def preconditions(self, changes: Sequence[Change]) -> Iterator[Precondition]:
         names = "|".join(re.escape(change.name) for change in changes)

@@ -50,10 +50,11 @@ def plan(draft: Draft, target: Target, shorter: Sequence[Target], why: str) -> b
     down = {name for name in missing if name not in cluster.nodes or not can_reserve(cluster.nodes[name])}
     busy = {name: moment for name in sorted(missing - down) if (moment := _busy_until(cluster, target, name, shares))}
     # An outdated reservation still keeps long jobs off, so it stays until its nodes have their new one.
+    silent = {node.name for node in known_nodes(cluster, down) if node.in_service}
     wanted = {
         name: record
         for name, record in own.items()
-        if is_floating(record) and not is_spoilt(record) and not busy.keys().isdisjoint(record.words("nodes"))
+        if is_floating(record) and not is_spoilt(record) and (busy.keys() | silent).intersection(record.words("nodes"))
     }
     added = _add_nodes(cluster, target, shares, parts, missing - down - busy.keys())
     wanted |= parts
@@ -62,8 +63,8 @@ def plan(draft: Draft, target: Target, shorter: Sequence[Target], why: str) -> b
         wanted[name] = record
     wanted |= _staging(cluster, target, shares, own, busy)
     settle(draft, target.name, wanted, why)
-    _report(draft, target, busy, down, is_empty=not parts and not added)
-    return not busy and bool(parts or added) and tres <= cluster.tracked_tres
+    _report(draft, target, busy, down, must_wait=bool(silent or not (parts or added)))
+    return not busy and not silent and bool(parts or added) and tres <= cluster.tracked_tres
 
 
 def without_spare_cores(cluster: Cluster, target: Target) -> list[str]:
@@ -203,7 +204,7 @@ def _staging(
     return stages
 
 
-def _report(draft: Draft, target: Target, busy: Mapping[str, int], down: set[str], *, is_empty: bool) -> None:
+def _report(draft: Draft, target: Target, busy: Mapping[str, int], down: set[str], *, must_wait: bool) -> None:
     if busy:
         first, last = (show_moment(draft.cluster, pick(busy.values())) for pick in (min, max))
         when = f"by {last}" if first == last else f"from {first}, and on all by {last}"
@@ -216,7 +217,7 @@ def _report(draft: Draft, target: Target, busy: Mapping[str, int], down: set[str
     if down:
         message = f"Slurm reserves no GPUs on {compress(down)} while out of service, so the pool has none there."
         fix = "Run remediate when the nodes are back."
-        if is_empty and not busy:
+        if must_wait and not busy:
             draft.wait(target.item, message, fix)
         else:
             draft.findings.append(Finding("pool-starved", "warning", target.item, message, fix))

@@ -8,7 +8,7 @@ from ...cluster.nodes import Node
 from ...cluster.pools import gpu_tres
 from ...cluster.reservations import YEAR
 
-_NOT_FOR_RESERVING = frozenset({"NOT_RESPONDING", "REBOOT_ISSUED", "POWERING_DOWN"})
+_NOT_FOR_RESERVING = frozenset({"NOT_RESPONDING", "UNKNOWN", "REBOOT_ISSUED", "POWERING_DOWN"})
 
 
 def can_reserve(node: Node) -> bool:
