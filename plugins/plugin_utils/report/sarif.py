@@ -48,7 +48,7 @@ def _result(report: Json, finding: Json) -> Json:
     if finding["status"] == "unchecked":
         result |= {"kind": "open", "level": "none"}
     if finding["status"] == "waived":
-        result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": plain(finding["waiver"])}]
+        result["suppressions"] = [{"kind": "external", "justification": plain(finding["waiver"])}]
     return result
 
 
