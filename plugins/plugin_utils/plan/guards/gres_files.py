@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...cluster.conf import Entry, GresConf
 from ...cluster.gres.agreement import Agreement
-from ...cluster.gres.hardware import own_files
+from ...cluster.gres.hardware import counts, own_files
 from ...cluster.hostlist import compress, expand
 from ...cluster.hosts import is_running
 from ..gres.changes import retyping_of
@@ -22,6 +22,7 @@ _GUESS = (
 def check(transition: Transition) -> Iterator[Risk]:
     if not transition.reconfigures or transition.undoing or not transition.before.can("reconfigure_restarts"):
         return
+    yield from _dynamic_nodes(transition)
     agreement = Agreement()
     found: dict[tuple[str | None, str, str], list[str]] = {}
     for entry, gres, change in _registering(transition):
@@ -32,6 +33,25 @@ def check(transition: Transition) -> Iterator[Risk]:
             found.setdefault(("drain_nodes", change.subject, _GUESS), []).append(entry.name)
     for (flag, subject, cause), names in found.items():
         yield Risk(flag, transition.blame(subject), f"On {compress(names)}, {cause}", nodes=names)
+
+
+def _dynamic_nodes(transition: Transition) -> Iterator[Risk]:
+    """They have their Gres= from slurmd's command line, which no edit of ours follows."""
+    before, after = transition.before, transition.after
+    names = [
+        name
+        for name, node in before.nodes.items()
+        if node.dynamic
+        and node.gpus()
+        and name not in before.derive(own_files)
+        and counts(before.conf.gres.lines_for(name)) != counts(after.conf.gres.lines_for(name))
+    ]
+    if names:
+        message = (
+            f"The dynamic nodes {compress(names)} rely on a line of gres.conf that would change, and Slurm would drain "
+            "them. First give each line a NodeName."
+        )
+        yield Risk(None, transition.blame(), message, nodes=names)
 
 
 def _registering(transition: Transition) -> Iterator[tuple[Entry, GresConf, Change | None]]:

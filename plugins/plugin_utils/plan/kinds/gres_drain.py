@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...cluster.gres.retyping import DRAIN_REASON, drained_by_us
 from ...cluster.hostlist import compress, expand
@@ -54,6 +54,9 @@ class DrainKind(Kind):
 
     def preconditions(self, changes: Sequence[Change]) -> Iterator[Precondition]:
         return map(drains_unchanged, changes)
+
+    def show(self, name: str, record: Record) -> dict[str, Any]:
+        return {"state": record.text("state")}
 
     def undo(self, draft: Draft, change: Change) -> None:
         """The nodes' reasons, and not the journal, tell `settle_drains` what to resume."""
