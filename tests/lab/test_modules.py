@@ -108,8 +108,13 @@ def test_results_check_mode_and_an_unquoted_time(lab):
           ignore_errors: true
         - {slurmward.policy.qos: {qos: {0123: {}}}, register: octal, ignore_errors: true}
         - {slurmward.policy.qos: {name: old, state: absent}, register: refused, ignore_errors: true}
+        - slurmward.policy.qos: {name: normal, max_wall: 1h}
+          module_defaults: {group/slurmward.policy.slurm: {cluster: other}}
+          register: elsewhere
+          ignore_errors: true
         - assert:
             that:
+              - elsewhere is failed and elsewhere.msg.startswith('cluster is other')
               - preview is changed and made is changed and again is not changed
               - "made.before == preview.before == {'qos normal': {'max_wall': None, 'max_jobs_per_user': 5}}"
               - "made.after == preview.after == {'qos normal': {'max_wall': '12h', 'max_jobs_per_user': None}}"
