@@ -89,9 +89,11 @@ def _deletions(writer: Writer, doomed: Sequence[str]) -> Iterator[Step]:
     marked = {key.name for key in writer.before.derive(marked_default)}
     leaving: dict[str, list[str]] = {}
     dropped: list[str] = []
+    # Older releases refuse a command that deletes both a default association and another.
+    at_once = writer.before.can("keeps_default_associations")
     for name in (name for name in doomed if "/" in name):
         user = association_key(name).user
-        (dropped if user in staying else leaving.setdefault(user, [])).append(name)
+        (dropped if user in staying or not (at_once or name in marked) else leaving.setdefault(user, [])).append(name)
     # Setting a default account marks all of its associations, and Slurm won't delete a marked one.
     yield from writer.delete(Phase.ACCOUNTS, (name for name in dropped if name not in marked))
     defaults = [association_key(name) for name in dropped if name in marked]
