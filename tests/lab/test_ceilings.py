@@ -164,6 +164,7 @@ SITES = {
     "per-node": ([NORMAL + "MaxTRESPerNode=gres/gpu=2 MaxJobsPU=1"], "MaxNodes=1", 2),
     "per-node-average": ([NORMAL + "MaxTRESPerNode=gres/gpu=2 MaxJobsPU=1"], "", 5),
     "greedy-defaults": ([NORMAL + "MaxTRESPU=gres/gpu=6,cpu=4"], "DefCpuPerGPU=16 DefMemPerGPU=200000", 6),
+    "all-memory": ([NORMAL + "MaxTRESPU=gres/gpu=3 MaxTRES=gres/gpu=1"], "DefMemPerNode=256000", 3),
     "root-account": (["modify account root set GrpTRES=gres/gpu=5"], "", 5),
     "no-budget": (["modify user alice set GrpTRESMins=cpu=0"], "", 0),
 }
@@ -223,5 +224,16 @@ def test_a_partition_for_unix_groups_counts_for_their_members(lab, tmp_path):
     entries = Engine(lab, tmp_path).run("audit").report["gpu_ceilings"]
     assert {entry["user"]: entry["gpus"] for entry in entries} == {"alice": 5, "bob": 5, "carol": 2}
     follow(lab, entries[0])
-    started = [lab.attempt("sbatch", "-pleft", "--wrap=true", user=user).returncode == 0 for user in ("bob", "carol")]
-    assert started == [True, False]
+    outsider = lab.submit("carol", "-pleft")
+    lab.wait_for_state(lab.submit("bob", "-pleft"))
+    assert lab.job_state(outsider) == "PENDING"
+
+
+@pytest.mark.long
+@pytest.mark.slurm("26.05")
+@pytest.mark.lab(settings={"SelectType": "select/linear", "SelectTypeParameters": None, "DefMemPerCPU": None})
+def test_a_cluster_that_gives_out_whole_nodes(lab, tmp_path):
+    lab.sacctmgr("modify", "qos", "normal", "set", "MaxTRESPU=gres/gpu=12")
+    entry = ceiling(lab, tmp_path)
+    assert entry["gpus"] == 8
+    follow(lab, entry)

@@ -28,6 +28,7 @@ class Form:
     smallest: int = 1  # GPUs
     largest: int = 1
     exclusive: bool = False
+    by_count: bool = True  # --gpus works; without cons_tres, only --gres does
     nodes_matter: bool = False
     fewest_nodes: int = 1
     fewest_cpus: int = 1
@@ -102,8 +103,10 @@ def forms_in(cluster: Cluster, partition: str, limits: Sequence[Limit]) -> list[
 def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[Form]:
     partition, hardware = cluster.partitions[name], cluster.derive(gpu_partitions)[name]
     gres = required_type(limits) or GPU
+    by_count = "cons_tres" in (cluster.setting("SelectType") or "cons_tres")
     nodes_matter = (
         hardware.exclusive
+        or not by_count
         or "max_nodes" in partition
         or (partition.number("min_nodes") or 0) > 1
         or any(limit.tres == "node" or (limit.field, limit.tres) == ("max_tres_per_node", GPU) for limit in limits)
@@ -113,7 +116,9 @@ def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[For
         if gres == GPU or gres in {f"{GPU}:{gpu_type}".lower() for gpu_type in group.sample.gpu_types}:
             by_width.setdefault(group.width if nodes_matter else hardware.widest, []).append(group)
     for width, groups in sorted(by_width.items(), reverse=True):
-        yield Form(tuple(groups), gres, width, exclusive=hardware.exclusive, nodes_matter=nodes_matter)
+        yield Form(
+            tuple(groups), gres, width, exclusive=hardware.exclusive, by_count=by_count, nodes_matter=nodes_matter
+        )
     if not hardware.exclusive and gres == GPU and not _amounts(limits, "min_tres_per_job").get(GPU):
         yield from (Form((group,), SHARD, group.width) for group in hardware.groups if group.shards_per_gpu)
 
@@ -149,7 +154,7 @@ def _sized(form: Form, partition: Record, limits: Sequence[Limit]) -> Form:
     cap = min(form.width, per_node.get(GPU, form.width), per_node.get(form.gres, form.width))
     if not cap or (form.exclusive and cap < form.width):
         return replace(form, largest=0)
-    there = sum(len(group.names) for group in form.groups)
+    there = sum(len(group.names) for group in form.groups) if form.by_count or form.exclusive else 1
     nodes = min(there, most.pop("node", there), partition.number("max_nodes") or there)
     smallest = math.ceil(max(form.fewest_nodes * form.step, least.get(GPU, 0), least.get(form.gres, 0)) / form.step)
     largest = min(nodes * form.width, nodes * (cap + 1) - 1)

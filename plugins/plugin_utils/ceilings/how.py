@@ -63,7 +63,12 @@ def _line(cluster: Cluster, batch: Batch, avoided: Sequence[NodeGroup]) -> Line:
     as_array = 1 < jobs < cast("int", cluster.typed_setting("MaxArraySize"))
     # Left to the defaults, one job might take all of a node's CPUs or memory.
     cpus = math.ceil(form.fewest_cpus / form.nodes(batch.size))
-    options += [f"--array=1-{jobs}"] * as_array + [f"--cpus-per-task={cpus}", "--mem=100M", f"--time={form.minutes}"]
+    memory = "--mem-per-gpu" if form.by_count and form.gres != SHARD else "--mem"  # --mem doesn't undo DefMemPerGPU
+    options += [f"--array=1-{jobs}"] * as_array + [
+        f"--cpus-per-task={cpus}",
+        f"{memory}=100M",
+        f"--time={form.minutes}",
+    ]
     return Line(route.association, f"{shlex.join(options)} --wrap='sleep {form.minutes * 60}'", 1 if as_array else jobs)
 
 
@@ -72,4 +77,6 @@ def _request(form: Form, size: int) -> list[str]:
         return [f"--gres=shard:{form.groups[0].shards_per_gpu // form.pieces}"]
     # TRES are in lower case, and a request must spell the type as the node does.
     named = next((f"{name}:" for name in form.groups[0].sample.gpu_types if f"{GPU}:{name}".lower() == form.gres), "")
+    if not form.by_count:
+        return [f"--gres=gpu:{named}{size // form.nodes(size)}", f"--nodes={form.nodes(size)}"]
     return [f"--gpus={named}{size}"] + [f"--nodes={form.nodes(size)}"] * form.nodes_matter
