@@ -230,10 +230,14 @@ def test_a_partition_for_unix_groups_counts_for_their_members(lab, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.slurm("26.05")
+@pytest.mark.slurm("22.05", "24.11", "26.05")
 @pytest.mark.lab(settings={"SelectType": "select/linear", "SelectTypeParameters": None, "DefMemPerCPU": None})
-def test_a_cluster_that_gives_out_whole_nodes(lab, tmp_path):
+def test_select_linear_applies_a_cap_to_each_job_alone(lab, tmp_path):
     lab.sacctmgr("modify", "qos", "normal", "set", "MaxTRESPU=gres/gpu=12")
-    entry = ceiling(lab, tmp_path)
-    assert entry["gpus"] == 8
-    follow(lab, entry)
+    result = Engine(lab, tmp_path).run("audit")
+    entry = result.report["gpu_ceilings"][0]
+    assert (entry["gpus"], entry["reachable"]) == (None, 16)
+    assert [finding["subject"] for finding in result.findings("caps-not-enforced")] == ["config SelectType"]
+    assert not result.findings("cap-blocks-exclusive")
+    as_alice(lab, entry["how"])
+    lab.wait_for(lambda: sorted(lab.run("squeue", "--noheader", "--states=R", "--format=%N").split()) == ["g01", "g02"])

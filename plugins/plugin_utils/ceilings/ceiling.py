@@ -16,7 +16,7 @@ from .hardware import GPU, gpu_partitions
 from .how import Line, lines_for
 from .rights import TOTAL_CAPS, Rights, Route, all_rights, open_partitions, tightest
 from .search import Effort, Search, State
-from .shapes import Shape, shapes_for
+from .shapes import Shape, counted_tres, shapes_for
 
 ANYONE = "*"
 # Tries of a shape beyond the greedy answer: for one set of rights, and for the whole cluster.
@@ -107,7 +107,7 @@ def _needed(cluster: Cluster, routes: list[Route]) -> list[Route]:
         key = (route.association, route.qos, cluster.partitions[route.partition].text("qos"))
         alike.setdefault(key, []).append(route)
     caps = [tightest(first.limits, TOTAL_CAPS) for first, *_ in alike.values()]
-    hardware, biting = cluster.derive(gpu_partitions), "limits" in cluster.enforced and GPU in cluster.tracked_tres
+    hardware, biting = cluster.derive(gpu_partitions), GPU in cluster.derive(counted_tres)
     if not biting or not all(caps) or any(hardware[route.partition].has_shards for route in routes):
         return routes
     most = sum(cap.amount for cap in caps if cap)

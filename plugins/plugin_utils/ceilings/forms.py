@@ -163,4 +163,5 @@ def _sized(form: Form, partition: Record, limits: Sequence[Limit]) -> Form:
 
 
 def _amounts(limits: Sequence[Limit], field: str) -> dict[str, int]:
-    return {limit.tres: limit.amount for limit in limits if limit.field == field}
+    lowest_last = sorted(limits, key=lambda limit: -limit.amount)
+    return {limit.tres: limit.amount for limit in lowest_last if limit.field == field}

@@ -36,7 +36,7 @@ class NodeGroup:
 @dataclass(frozen=True)
 class PartitionGpus:
     groups: list[NodeGroup]  # the least shared first
-    exclusive: bool  # every job takes whole nodes, and is charged all their GPUs
+    exclusive: bool  # every job takes whole nodes
 
     @cached_property
     def total(self) -> int:
@@ -81,10 +81,14 @@ def node_groups(cluster: Cluster) -> list[NodeGroup]:
     return sorted((group for group in groups.values() if group.width), key=lambda g: (len(g.partitions), -g.width))
 
 
+def is_linear(cluster: Cluster) -> bool:
+    """select/linear gives out whole nodes, and checks each job's GPUs against a cap as if it were the only one."""
+    return "linear" in (cluster.setting("SelectType") or "")
+
+
 def gpu_partitions(cluster: Cluster) -> dict[str, PartitionGpus]:
-    whole_nodes = "linear" in (cluster.setting("SelectType") or "")
     found = {}
     for name, partition in cluster.partitions.items():
         if groups := [group for group in cluster.derive(node_groups) if name in group.partitions]:
-            found[name] = PartitionGpus(groups, whole_nodes or partition["over_subscribe"] == "EXCLUSIVE")
+            found[name] = PartitionGpus(groups, is_linear(cluster) or partition["over_subscribe"] == "EXCLUSIVE")
     return found

@@ -77,6 +77,8 @@ def _request(form: Form, size: int) -> list[str]:
         return [f"--gres=shard:{form.groups[0].shards_per_gpu // form.pieces}"]
     # TRES are in lower case, and a request must spell the type as the node does.
     named = next((f"{name}:" for name in form.groups[0].sample.gpu_types if f"{GPU}:{name}".lower() == form.gres), "")
+    if not form.by_count and form.exclusive:
+        return [f"--nodes={form.nodes(size)}"]
     if not form.by_count:
-        return [f"--gres=gpu:{named}{size // form.nodes(size)}", f"--nodes={form.nodes(size)}"]
+        return [f"--gres=gpu:{named}{size}"]
     return [f"--gpus={named}{size}"] + [f"--nodes={form.nodes(size)}"] * form.nodes_matter

@@ -11,6 +11,7 @@ from ..cluster.access import lineage
 from ..cluster.limits import Limit, qos_order
 from ..cluster.model import Cluster
 from .forms import JOBS, Form, forms_in
+from .hardware import is_linear
 from .rights import Route
 
 _JOB_COUNTS = ("jobs", "submit_jobs")
@@ -37,13 +38,21 @@ class Shape:
     payers: list[tuple[str, str]]  # the holder and account of each meter that it adds to
 
 
+def counted_tres(cluster: Cluster) -> frozenset[str]:
+    """Those on which a limit bites. The empty name stands for limits on counts and times."""
+    return cluster.tracked_tres | {""} if "limits" in cluster.enforced else frozenset()
+
+
 def shapes_for(cluster: Cluster, route: Route) -> Iterator[Shape]:
     checks: dict[Meter, Limit] = {}
     per_job = []
-    for limit in route.limits if "limits" in cluster.enforced else ():
-        if limit.tres and limit.tres not in cluster.tracked_tres:
+    counted = cluster.derive(counted_tres)
+    for limit in route.limits:
+        if limit.tres not in counted:
             continue
-        if limit.field in _METERED:
+        if limit.field in _METERED and limit.tres.startswith("gres/") and cluster.derive(is_linear):
+            per_job.append(Limit("", "max_tres_per_job", limit.tres, limit.amount))
+        elif limit.field in _METERED:
             meter = _meter(route, limit)
             if meter not in checks or limit.amount < checks[meter].amount:
                 checks[meter] = limit

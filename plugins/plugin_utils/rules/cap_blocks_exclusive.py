@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
 from ..ceilings.rights import CAPS
+from ..ceilings.shapes import counted_tres
 from ..cluster.access import association_for
 from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
@@ -16,7 +17,7 @@ from .model import Finding, Rule
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
-    if "limits" not in cluster.enforced or GPU not in cluster.tracked_tres:
+    if GPU not in cluster.derive(counted_tres):
         return
     yield from _partitions(cluster)
     yield from _queued_jobs(cluster)

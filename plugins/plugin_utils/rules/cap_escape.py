@@ -11,7 +11,7 @@ from ..ceilings.hardware import GPU, SHARD, gpu_partitions
 from ..ceilings.report import submit_plugins
 from ..ceilings.rights import Rights, Route, all_rights, tightest
 from ..ceilings.search import Effort, Search
-from ..ceilings.shapes import Shape, shapes_for
+from ..ceilings.shapes import Shape, counted_tres, shapes_for
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
@@ -34,7 +34,7 @@ class _Escape:
 
 def check(cluster: Cluster) -> Iterator[Finding]:
     # While caps do nothing at all, other rules say so.
-    if not cluster.has_database or not {"limits", "qos"} <= cluster.enforced or GPU not in cluster.tracked_tres:
+    if not cluster.has_database or "qos" not in cluster.enforced or GPU not in cluster.derive(counted_tres):
         return
     if not cluster.derive(gpu_partitions) or not cluster.derive(stored_gpu_limits):
         return

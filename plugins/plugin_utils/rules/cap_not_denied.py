@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..ceilings.hardware import GPU, gpu_partitions
 from ..ceilings.rights import tightest
+from ..ceilings.shapes import counted_tres
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import count
@@ -14,7 +15,7 @@ from .model import Finding, Rule
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
-    if "limits" not in cluster.enforced or GPU not in cluster.tracked_tres:
+    if GPU not in cluster.derive(counted_tres):
         return
     strict = {name for name, qos in cluster.qos.items() if "DenyOnLimit" in qos.words("flags")}
     found: dict[str, Limit] = {}

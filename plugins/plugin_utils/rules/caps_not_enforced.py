@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..ceilings.rights import all_rights
+from ..ceilings.hardware import is_linear
+from ..ceilings.rights import TOTAL_CAPS, all_rights
 from ..cluster.limits import stored_limits
 from ..cluster.model import Cluster
 from ..prose import some
@@ -16,6 +17,16 @@ KEY = "AccountingStorageEnforce"
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
+    stored = cluster.derive(stored_gpu_limits) if is_linear(cluster) and not cluster.offline else []
+    if caps := [limit for limit in stored if limit.field in TOTAL_CAPS]:
+        yield RULE.finding(
+            "config SelectType",
+            f"select/linear keeps no count of the GPUs that jobs hold, so {caps[0].holder} {show(caps[0])} limits "
+            "each job and not their sum.",
+            "Cap `node` instead, or move to select/cons_tres at a maintenance stop.",
+            at=where(cluster, "SelectType"),
+            severity="warning",
+        )
     missing = sorted({"limits", "qos"} - cluster.enforced)
     if not cluster.has_database or not missing or not (found := _consequence(cluster)):
         return
@@ -51,7 +62,8 @@ RULE = Rule(
     id="caps-not-enforced",
     area="Caps",
     severity="error",
-    summary="Limits are stored, but AccountingStorageEnforce lacks `limits` or `qos`. With no GPU cap it is a warning.",
+    summary="Limits are stored, but AccountingStorageEnforce lacks `limits` or `qos`. "
+    "With no GPU cap it is a warning, as are GPU caps under select/linear.",
     wrong="`AccountingStorageEnforce=associations`, or `safe`, which doesn't imply `qos`.",
     right="`AccountingStorageEnforce=associations,limits,qos`",
     check=check,
