@@ -2,10 +2,9 @@ from . import Case, Scene
 
 
 def floating(*settings, start="now+30minutes", length="Duration=12:00:00", nodes="g01"):
-    return (
-        f"scontrol create ReservationName=short Users=root Flags=TIME_FLOAT Nodes={nodes} StartTime={start} {length} "
-        + " ".join(settings)
-    )
+    """Just after a reconfigure, the nodes count as busy until they have answered."""
+    fields = ("ReservationName=short", "Users=root", "Flags=TIME_FLOAT", f"Nodes={nodes}", f"StartTime={start}", length)
+    return lambda lab: lab.wait_for(lambda: not lab.attempt("scontrol", "create", *fields, *settings).returncode)
 
 
 def partition(settings):
@@ -22,8 +21,14 @@ def between_seconds(lab):
     lab.wait_for(lambda: ":00 Nodes=" not in lab.run("scontrol", "-o", "show", "reservation"))
 
 
+def typed_job_gets_in(lab):
+    lab.wait_for_state(lab.submit("alice", "-wg01", "--gres=gpu:h100:8", "--time=5:00:00"))
+    lab.cancel()
+
+
+UNTYPED = floating("TRESPerNode=gres/gpu=2,cpu=8")
 TICKET = floating("TRESPerNode=gres/gpu=2")
-FAIR = floating("TRESPerNode=gres/gpu=2,cpu=8")
+FAIR = floating("TRESPerNode=gres/gpu:h100=2,cpu=8")
 DELETE = "scontrol delete ReservationName=short"
 TIDY = partition("DefaultTime=30 MaxMemPerCPU=8000")
 ROUTE = Scene(lambda lab: lab.append_conf("JobSubmitPlugins=all_partitions"))
@@ -81,11 +86,20 @@ CASES = [
     Case(
         "pool-starved",
         "cores",
-        wrong=Scene(TIDY, TICKET),
+        wrong=Scene(TIDY, floating("TRESPerNode=gres/gpu:h100=2")),
         near_miss=Scene(TIDY, FAIR),
         severity="warning",
         subject=SUBJECT,
         says="2 cores with 2 GPUs on g01, whose share is 8",
+    ),
+    Case(
+        "pool-starved",
+        "untyped",
+        wrong=Scene(TIDY, UNTYPED, typed_job_gets_in),
+        near_miss=Scene(TIDY, UNTYPED, gpu_type=None),
+        severity="warning",
+        subject=SUBJECT,
+        says="--gres=gpu:h100 ignore it",
     ),
     Case(
         "pool-starved",
