@@ -39,6 +39,9 @@ def use_the_other_playbooks(node, lab, **variables):
     assert node.playbook(lab, "pending", **variables).report["jobs"]
     assert node.playbook(lab, "export", export_path="export.yml", **variables).rc == 0
     assert "gres/gpu" in (node.folder / "export.yml").read_text()
+    assert node.playbook(lab, "remediate", policy="{version: 1, qos: {extra: {priority: 5}}}", **variables).changed
+    assert node.playbook(lab, "rollback", allow=["delete"], **variables).rc == 0
+    assert lab.sacctmgr("show", "qos", "format=name") == "normal"
     module = "- slurmward.policy.cluster_info:"
     assert lab.tasks(module, cwd=node.folder, env=node.env, bin_dir=node.bin_dir, **variables).rc == 0
 

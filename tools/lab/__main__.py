@@ -18,8 +18,8 @@ Slurm {series} is running, and has drifted from {policy}. Try:
     . .venv/bin/activate
     export ANSIBLE_INVENTORY={inventory}
     ansible-playbook audit.yml -e slurmward_policy={policy}
-    ansible-playbook remediate.yml -e slurmward_policy={policy} --check --diff
-    ansible-playbook remediate.yml -e slurmward_policy={policy}
+    ansible-playbook remediate.yml -e slurmward_policy={policy} -e slurmward_allow=lock_out_users --check --diff
+    ansible-playbook remediate.yml -e slurmward_policy={policy} -e slurmward_allow=lock_out_users
     ansible-playbook playbooks/pending.yml
     python -m tools.lab shell {name}
 
