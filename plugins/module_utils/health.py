@@ -10,7 +10,7 @@ from .errors import SlurmwardError
 from .wire import Json
 
 _NODE = re.compile(r"^NodeName=(\S+) .*? State=(\S+) .*? SlurmdStartTime=(\S+)", re.MULTILINE)
-_SILENT = re.compile(r"DOWN|NOT_RESPONDING|POWER|FUTURE")
+_SILENT = re.compile(r"DOWN|NOT_RESPONDING|POWER|FUTURE|EXTERNAL|REBOOT_ISSUED")
 _REGISTRATION_WAIT = 15
 _POLL = 0.2
 

@@ -10,8 +10,10 @@ from .hostlist import compress
 from .model import Cluster, read_setting
 from .nodes import defined_nodes
 from .partitions import PARTITION, defined_partitions
-from .record import differing
-from .settings import SAFE_KEYS
+from .record import Record, differing
+from .settings import EXCLUSIVE_KEYS, SAFE_KEYS, is_idle_priority_key
+
+_POWER_EXEMPTIONS = ("SuspendExcNodes", "SuspendExcParts", "SuspendExcStates")
 
 
 class Difference(NamedTuple):
@@ -35,11 +37,14 @@ def live_only(cluster: Cluster, conf: SlurmConf) -> list[Difference]:
         for difference in _partitions(cluster, conf)
         if "keeppartinfo" not in flags and not (difference.field == "state" and "keeppartstate" in flags)
     ]
-    return [*partitions, *_nodes(cluster, conf), *_log_levels(cluster, conf)]
+    return [*partitions, *_nodes(cluster, conf), *_log_levels(cluster, conf), *_settings(cluster, conf, flags)]
 
 
 def changed_settings(cluster: Cluster, conf: SlurmConf) -> Iterator[Difference]:
+    overruled = [per_cpu for per_cpu, per_node in EXCLUSIVE_KEYS if conf.value(per_node)]
     for field in SAFE_KEYS:
+        if field.name in overruled or is_idle_priority_key(field.name, cluster.setting("PriorityType")):
+            continue
         live, in_file = cluster.typed_setting(field.name), read_setting(field.name, conf.value(field.name))
         if live != in_file:
             yield Difference("slurm.conf", field.name, _shown(field.show(live)), _shown(field.show(in_file)))
@@ -62,10 +67,19 @@ def _partitions(cluster: Cluster, conf: SlurmConf) -> Iterator[Difference]:
         for field in differing(live, in_file):
             if field == "nodes" and set(live.words(field)) - unseen == set(in_file.words(field)) - unseen:
                 continue
+            if _is_unprintable(field, live):
+                continue
             if field == "qos" and "qos" not in live and cluster.has_database and in_file["qos"] not in cluster.qos:
                 continue  # deleted from under the partition, which restart-would-fail reports
             values = (_shown(PARTITION[field].show(record.get(field))) for record in (live, in_file))
             yield Difference(f"partition {name}", field, *values)
+
+
+def _is_unprintable(field: str, live: Record) -> bool:
+    """scontrol has no words for some combinations; 26.05 has one word for both kinds of exclusive use."""
+    if field == "preempt_mode":
+        return "UNKNOWN" in live.words(field)
+    return field == "exclusive_user" and live["over_subscribe"] == "EXCLUSIVE"
 
 
 def _nodes(cluster: Cluster, conf: SlurmConf) -> Iterator[Difference]:
@@ -92,8 +106,24 @@ def _log_levels(cluster: Cluster, conf: SlurmConf) -> Iterator[Difference]:
         yield Difference("slurm.conf", "SlurmctldDebug", live, in_file)
     # Slurm respells some flags, so only their number can be compared.
     live_flags, file_flags = cluster.setting("DebugFlags"), conf.value("DebugFlags")
-    if len((live_flags or "").replace(",", " ").split()) > len((file_flags or "").replace(",", " ").split()):
+    if _flag_count(live_flags) > _flag_count(file_flags):
         yield Difference("slurm.conf", "DebugFlags", live_flags, file_flags)
+
+
+def _flag_count(text: str | None) -> int:
+    flags = set((text or "").lower().replace(",", " ").split())
+    return len(flags | {"audittls"} if "tls" in flags else flags)
+
+
+def _settings(cluster: Cluster, conf: SlurmConf, reconfig_flags: str) -> Iterator[Difference]:
+    """The other keys that scontrol can set. Reverting an exemption from power saving turns nodes off."""
+    for key in () if "keeppowersavesettings" in reconfig_flags else _POWER_EXEMPTIONS:
+        live, in_file = cluster.setting(key) or None, conf.value(key) or None
+        if live != in_file:
+            yield Difference("slurm.conf", key, live, in_file)
+    live, in_file = cluster.setting("FairShareDampeningFactor"), conf.value("FairShareDampeningFactor") or "1"
+    if live and live.lstrip("0") != in_file.lstrip("0"):
+        yield Difference("slurm.conf", "FairShareDampeningFactor", live, in_file)
 
 
 def _shown(value: Any) -> Any:

@@ -70,6 +70,10 @@ PARTITION = Table(
     Field("tres_billing_weights", "TRESBillingWeights", Text(), "What each TRES is billed."),
 )
 MEMORY_FIELDS = ("def_mem_per_cpu", "def_mem_per_node", "max_mem_per_cpu", "max_mem_per_node")
+_UNLIMITED = ("UNLIMITED", "INFINITE")
+_ENDLESS_OVERRUN = 65535
+# What scontrol prints, as memory per CPU, for either kind of memory that slurm.conf gives as UNLIMITED.
+_ENDLESS_MEMORY = str(2**63 - 1)
 
 PARTITIONS = Read("partitions", ("scontrol", "--all", "--oneliner", "show", "partition"), private="partitions")
 READS = (PARTITIONS,)
@@ -93,9 +97,10 @@ def defined_partitions(conf: SlurmConf) -> dict[str, Record]:
             "preemptmode": conf.value("PreemptMode") or "off",
             "disablerootjobs": conf.value("DisableRootJobs") or "",
         }
-        if "priority" in own:
-            inherited |= dict.fromkeys(("prioritytier", "priorityjobfactor"), own["priority"])
         record = _record({**inherited, **own, "nodes": ""})
+        longest = record.number("max_time")
+        if longest is not None and (record.number("default_time") or 0) > longest:
+            record = record.with_values({"default_time": None})  # slurmctld drops it
         partitions[name] = record.with_values({"nodes": sorted(set(conf.partition_nodes(name))), "default": False})
         default = name if record["default"] else default
     if default:
@@ -109,8 +114,12 @@ def _record(pairs: dict[str, str]) -> Record:
         pairs["oversubscribe"] = "EXCLUSIVE"
     if exclusive == "USER":
         pairs["exclusiveuser"] = "YES"
-    if pairs.get("overtimelimit", "").upper() in ("UNLIMITED", "INFINITE"):
-        pairs["overtimelimit"] = "65535"
+    overrun = pairs.get("overtimelimit", "")
+    if overrun.upper() in _UNLIMITED or (overrun.isdecimal() and int(overrun) > _ENDLESS_OVERRUN):
+        pairs["overtimelimit"] = str(_ENDLESS_OVERRUN)
+    for key in (PARTITION[name].keyword.lower() for name in MEMORY_FIELDS):
+        if pairs.get(key, "").upper() in (*_UNLIMITED, _ENDLESS_MEMORY):
+            pairs[key] = "0"
     record = PARTITION.defaults
     for pair in pairs.items():
         # A value that Slurm wouldn't take either is the restart-would-fail rule's to report.

@@ -30,8 +30,10 @@ def file_faults(cluster: Cluster) -> Iterator[Problem]:
 
 def qos_faults(cluster: Cluster) -> Iterator[Problem]:
     relative: dict[str, str] = {}
+    # Earlier releases log a missing QOS in these lists, and go on.
+    keys = ("QOS", "AllowQos", "DenyQos") if cluster.can("checks_qos_lists") else ("QOS",)
     for name, entry in cluster.conf.partitions.items() if cluster.has_database else ():
-        for setting in filter(None, map(entry.get, ("QOS", "AllowQos", "DenyQos"))):
+        for setting in filter(None, map(entry.get, keys)):
             for qos in filter(None, setting.value.lower().split(",")):
                 if qos != "all" and qos not in cluster.qos:
                     message = f"partition {name} names the QOS {qos} in {setting.key}, and there is no such QOS"
@@ -55,10 +57,17 @@ def _untracked_weights(cluster: Cluster) -> Iterator[Problem]:
     for setting in dict.fromkeys(filter(None, weights)):
         for item in filter(None, setting.value.split(",")):
             try:
-                name = tres_name(item.partition("=")[0].strip())
+                name = _weighed_tres(item)
             except ValueError as error:
                 yield Problem("bad-value", f"{setting.key}: {error}", setting.location)
                 continue
             if name.startswith(("gres/", "license/")) and name not in tracked | {"gres/gpumem", "gres/gpuutil"}:
                 message = f"{setting.key} weighs {name}, which AccountingStorageTRES doesn't list"
                 yield Problem("bad-value", message, setting.location)
+
+
+def _weighed_tres(item: str) -> str:
+    name, _, weight = item.partition("=")
+    if name != name.strip() or not weight:
+        raise ValueError(f"{item!r} isn't TRES=weight, with no space around the TRES")
+    return tres_name(name)

@@ -62,13 +62,17 @@ def _key(keyword: str, value_type: ValueType, default: Value = None) -> Field:
 
 
 _SECONDS = Time(unit=1, step=1, clock=False, highest=65533)
+_ENFORCE_SYNONYMS = (
+    *((word, "ANY") for word in ("yes", "true", "up", "1")),
+    *((word, "NO") for word in ("false", "down", "0")),
+)
 _WEIGHTS = ("Age", "Assoc", "FairShare", "JobSize", "Partition", "QOS")
 
 # A reconfigure applies these without harm to running jobs, given the guards. Any other key is only audited.
 SAFE_KEYS = Table(
     _key("AccountingStorageEnforce", Enforcement()),
     _key("AccountingStorageTRES", TrackedTres()),
-    _key("EnforcePartLimits", Choice(("NO", "ANY", "ALL"), (("yes", "ANY"), ("true", "ANY"), ("false", "NO"))), "NO"),
+    _key("EnforcePartLimits", Choice(("NO", "ANY", "ALL"), _ENFORCE_SYNONYMS), "NO"),
     _key("DefCpuPerGPU", Count(lowest=1)),
     _key("DefMemPerCPU", Memory()),
     _key("DefMemPerGPU", Memory()),
@@ -77,7 +81,7 @@ SAFE_KEYS = Table(
     _key("MaxMemPerNode", Memory()),
     _key("MaxArraySize", Count(highest=4000001), 1001),
     _key("MaxStepCount", Count(lowest=1), 40000),
-    _key("MinJobAge", Time(unit=1, step=1, clock=False), 300),
+    _key("MinJobAge", Time(unit=1, step=1, clock=False, lowest=2), 300),
     _key("KillWait", _SECONDS, 30),
     _key("CompleteWait", _SECONDS, 0),
     _key("JobRequeue", Count(highest=1), 1),
@@ -88,6 +92,11 @@ SAFE_KEYS = Table(
     *(_key(f"PriorityWeight{factor}", Count(), 0) for factor in _WEIGHTS),
 )
 EXCLUSIVE_KEYS = (("DefMemPerCPU", "DefMemPerNode"), ("MaxMemPerCPU", "MaxMemPerNode"))
+
+
+def is_idle_priority_key(key: str, priority_type: str | None) -> bool:
+    """Under priority/basic these do nothing, and scontrol leaves them out."""
+    return key.startswith("Priority") and key in SAFE_KEYS.fields and priority_type == "priority/basic"
 
 
 def same_loosely(one: str, other: str) -> bool:
@@ -107,7 +116,8 @@ def _loosely(text: str) -> set[str]:
 def parse_config(output: str) -> dict[str, str]:
     """Lower-case key to text, for the keys that are set. Plugins' sections follow the main one and don't win."""
     pairs = re.findall(r"^(\w[\w\[\]]*) *= ?(.*?) *$", output, re.MULTILINE)
-    settings = {key.lower(): text for key, text in reversed(pairs) if text not in ("", "(null)", "(null type)")}
+    first = {key.lower(): text for key, text in reversed(pairs)}
+    settings = {key: text for key, text in first.items() if text not in ("", "(null)", "(null type)")}
     return settings | job_defaults(settings.get("jobdefaults", ""))
 
 

@@ -12,7 +12,6 @@ NEWEST: Version = (26, 5, 99)
 # Each capability, and the first release that has it.
 CAPABILITIES: dict[str, Version] = {
     "account_lists_inherit": (23, 2),
-    "association_comment": (23, 2),
     "reservation_comment": (23, 2),
     "includes_beside_slurm_conf": (23, 2),
     "gpu_reservations": (23, 11),
@@ -21,6 +20,7 @@ CAPABILITIES: dict[str, Version] = {
     # Before this, reconfigure ignores new TRES and plugins, and a changed node count is fatal.
     "reconfigure_restarts": (23, 11),
     "gpu_reservations_work": (25, 5, 3),
+    "checks_qos_lists": (25, 11),
     "sacct_shows_high_exit_codes": (25, 11),
     "gpu_reservations_survive_new_nodes": (26, 5),
     # From the first of these to the second, an association marked as default can go only with all of its user's.

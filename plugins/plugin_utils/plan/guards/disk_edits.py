@@ -59,8 +59,19 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
     if live_types - file_types - {""}:
         yield _fatal(transition, "GresTypes", before.setting("GresTypes"), conf.value("GresTypes"))
     hosts = [setting.value for setting in conf.all("SlurmctldHost")]
-    if hosts and hosts[0].lower() != (before.setting("SlurmctldHost[0]") or "").lower() and "," not in hosts[0]:
+    if hosts and not _same_controller(before.setting("SlurmctldHost[0]") or "", hosts[0]):
         yield _fatal(transition, "SlurmctldHost", before.setting("SlurmctldHost[0]"), hosts[0])
+
+
+def _same_controller(live: str, in_file: str) -> bool:
+    """Slurm puts the host's own name in place of localhost, and prints an address only if it isn't the name."""
+    (live_name, live_address), (name, address) = map(_name_and_address, (live, in_file))
+    return name in (live_name, "localhost") and address == live_address
+
+
+def _name_and_address(host: str) -> tuple[str, str]:
+    name, _, address = host.lower().partition(",")[0].rstrip(")").partition("(")
+    return name, address or name
 
 
 def _fatal(transition: Transition, key: str, live: str | None, in_file: str | None) -> Risk:

@@ -15,9 +15,10 @@ def check(transition: Transition) -> Iterator[Risk]:
     if not transition.reconfigures or not transition.before.has_unapplied_edits:
         return
     before, after, blame = transition.before, transition.after, transition.blame()
-    gone = before.nodes.keys() - after.nodes.keys()
-    # scontrol doesn't show FUTURE nodes.
-    new = {name for name, node in after.nodes.items() if name not in before.nodes and "FUTURE" not in node.state}
+    # scontrol shows FUTURE nodes, and on 22.05 cloud nodes that are off, only as members of partitions.
+    known = set(before.nodes).union(*(partition.words("nodes") for partition in before.partitions.values()))
+    gone = known - after.nodes.keys()
+    new = {name for name, node in after.nodes.items() if name not in known and "FUTURE" not in node.state}
     if jobs := [job.id for job in before.jobs if job.running and not gone.isdisjoint(job.nodes)]:
         message = f"An edit on disk removes {compress(gone)}, which would kill {count(len(jobs), 'running job')}."
         yield Risk(None, blame, message, jobs=jobs, nodes=sorted(gone))
