@@ -39,8 +39,8 @@ class Control:
         path.write_text(text)
 
     def execute(self, argv: Sequence[str]) -> tuple[int, str]:
-        # Ansible's settings are the checkout's ansible.cfg, and nothing from the caller's environment.
-        unset = [f"--unset={name}" for name in os.environ if name.startswith("ANSIBLE_")]
+        # Ansible's settings are the checkout's ansible.cfg; neither it nor Python takes any from the caller.
+        unset = [f"--unset={name}" for name in os.environ if name.startswith(("ANSIBLE_", "PYTHON"))]
         path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"
         done = execute("env", f"--chdir={ROOT}", *unset, path, "LC_ALL=C.UTF-8", *argv, check=False, timeout=1800)
         return done.returncode, (done.stdout + done.stderr).decode()

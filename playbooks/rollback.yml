@@ -1,6 +1,8 @@
 ---
 - name: Undo the last remediation
-  hosts: "{{ 'slurm_controllers:slurm_config_hosts' if groups.slurm_controllers | default([]) else 'localhost' }}"
+  hosts: >-
+    {{ 'slurm_controllers' ~ (':slurm_config_hosts' if groups.slurm_config_hosts | default([]) else '')
+       if groups.slurm_controllers | default([]) else 'localhost' }}
   gather_facts: false
   tasks:
     - name: Undo the last remediation

@@ -7,7 +7,7 @@ import json
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
@@ -18,7 +18,9 @@ from ansible.utils.display import Display
 
 from ..module_utils.errors import SlurmwardError
 from ..module_utils.wire import Json, pack, unpack
+from .bytecode import cache_bytecode
 from .exchange import Exchange
+from .meanwhile import Meanwhile
 
 if TYPE_CHECKING:
     from .publishing import Publisher
@@ -36,6 +38,8 @@ class EngineAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
         gc.disable()  # this worker ends with the task, and collecting a large cluster's objects only costs time
+        cache_bytecode()
+        self.meanwhile = Meanwhile()
         self.variables: Json = task_vars or {}
         self.host = str(self.variables["inventory_hostname"])
         self.exchange = Exchange(constants.DEFAULT_LOCAL_TMP)  # type: ignore[attr-defined]
@@ -77,6 +81,7 @@ class EngineAction(ActionBase):
             self.call_host,
             check_mode=bool(self._task.check_mode),
             say=Display().display,
+            meanwhile=self.meanwhile.add,
             claim=lambda path: self.exchange.claim(path, self.host) == self.host,
             copies={str(host): self._copy(host, checked.get("staged")) for host in groups.get(CONFIG_HOSTS, ())},
             other_clusters=len(groups.get(CONTROLLERS, ())) > 1,
@@ -101,13 +106,21 @@ class EngineAction(ActionBase):
         return checked
 
     def call_host(self, request: Json) -> Json:
-        result = self._execute_module(
-            "slurmward.policy.slurm_host", {"request": pack(request)}, task_vars=self.variables
-        )
+        try:
+            result = self._execute_module(
+                "slurmward.policy.slurm_host", {"request": pack(request)}, task_vars=self.variables
+            )
+        finally:
+            self.meanwhile.finish()
         if "reply" not in result:
             detail = str(result.get("module_stderr") or "").strip()[-500:]
             raise SlurmwardError(f"The call to {self.host} broke off: {result.get('msg')} {detail}".strip())
         return unpack(result["reply"])
+
+    def _configure_module(self, *args: Any, **kwargs: Any) -> Any:
+        payload = super()._configure_module(*args, **kwargs)
+        self.meanwhile.start()  # from here on, Ansible only waits
+        return payload
 
     def result(self, report: Report, data: Json) -> Json:
         """What the task returns. A failed task's result is printed whole, so that stays short."""

@@ -15,7 +15,7 @@ from ..plan.remediation import plan_remediation
 from ..report.from_plan import drift_findings, plan_report
 from ..report.model import Report
 from ..report.policy_lines import with_policy_lines
-from ..rules import run_rules
+from ..rules import all_rules, run_rules
 from ..rules.model import Finding
 from ..waiving import apply_waivers
 from . import options
@@ -34,8 +34,8 @@ _FAILING = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
 
 
 def run(session: Session) -> Report:
-    policy = session.policy()
-    cluster = session.read_cluster()
+    session.meanwhile(all_rules)
+    policy, cluster = session.policy_and_cluster()
     if fault := cluster.snapshot.data.get("client_fault"):
         raise SlurmwardError(f"{fault}.")
     only = session.option("only")

@@ -31,8 +31,7 @@ def run(session: Session, resumed: Json | None = None) -> Report:
         raise SlurmwardError("A snapshot can't be changed: add --check to preview the plan for it.")
     if resumed and "failure" in resumed:
         return undo_failed_run(session, resumed, delivered=True)
-    policy = session.policy()
-    cluster = session.read_cluster()
+    policy, cluster = session.policy_and_cluster()
     session.save_snapshot(cluster)
     session.require_named_cluster(cluster)
     applying.require_own_journal(cluster, resumed)

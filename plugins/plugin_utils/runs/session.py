@@ -26,6 +26,7 @@ from ..cluster.versions import OLDEST, show_version
 from ..policy.model import Policy, parse_policy
 
 MAX_SNAPSHOT_BYTES = 2**30
+_LONG_POLICY_BYTES = 2**16
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Session:
     call_host: Callable[[Json], Json]
     check_mode: bool = False
     say: Callable[[str], None] = lambda _: None
+    meanwhile: Callable[[Callable[[], object]], None] = lambda _: None  # may do this while the next host call waits
     claim: Callable[[Path], bool] = lambda _: True  # false if another cluster of this run writes that file
     copies: Json = field(default_factory=dict)  # what each of slurm_config_hosts answered
     other_clusters: bool = False  # whether some of those hosts may belong to another cluster
@@ -63,6 +65,22 @@ class Session:
         return answer
 
     def policy(self) -> Policy:
+        return self._policy
+
+    def policy_and_cluster(self) -> tuple[Policy, Cluster]:
+        """A long policy is parsed while the host works. Either way, a fault in it is the one that is reported."""
+        paths = self.option("policy") or ()
+        if not all(map(os.path.isfile, paths)) or sum(map(os.path.getsize, paths)) < _LONG_POLICY_BYTES:
+            return self.policy(), self.read_cluster()
+        self.meanwhile(self.policy)
+        try:
+            cluster = self.read_cluster()
+        finally:
+            policy = self.policy()
+        return policy, cluster
+
+    @cached_property
+    def _policy(self) -> Policy:
         paths = self.option("policy")
         if not paths:
             return Policy()
