@@ -141,6 +141,15 @@ def test_a_node_with_free_gpus_and_nothing_else(lab, engine, hog):
     assert {name: found["Nodes"] for name, found in reservations(lab).items()} == {"short": "g[01-02]"}
 
 
+@pytest.mark.lab(settings={"DefMemPerCPU": None})
+def test_with_no_default_memory_only_an_empty_node_has_room(lab, engine):
+    lab.wait_for_state(lab.submit("alice", "-wg01", "--gres=gpu:1", "--mem=1G", "--time=5:00:00"))
+    assert "DefMemPerCPU" in converge(engine, TWO).output
+    assert reservations(lab)["short"]["Nodes"] == "g02"
+    by_hand = ("Nodes=g01", "Users=root", "TRESPerNode=gres/gpu=2", "StartTime=now+1hour", "Duration=1")
+    assert "busy" in lab.attempt("scontrol", "create", "reservation", *by_hand, "Flags=IGNORE_JOBS").stderr
+
+
 def test_gpus_that_are_tied_to_sockets(lab, engine):
     lines = "".join(
         f"NodeName=g[01-02] Name=gpu Type=h100 File=/dev/nvidia[{gpus}] Cores={cores}\n"

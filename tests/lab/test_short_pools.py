@@ -128,13 +128,13 @@ def test_a_busy_pool_is_replaced_with_no_gap_and_rolled_back(lab, engine):
 @pytest.mark.slurm("26.05")
 def test_a_growing_pool_keeps_what_it_has_meanwhile(lab, engine):
     converge(engine, TWO)
-    flood(lab, 12)
+    first = flood(lab, 12, extra=1)
+    submit_many(lab, "alice", 12, "-Jlong", "--gres=gpu:1", "--time=2-0")
     three = TWO.replace("2", "3")
     assert converge(engine, three).statuses()["short_pool short"] == "waiting"
     let_backfill_run(lab)
     assert running(lab, "long") == 12
-    for node in ("g01", "g02"):
-        lab.cancel(*lab.jobs("RUNNING", f"--nodelist={node}")[:3])
+    lab.cancel(*first)
     let_backfill_run(lab)
     assert "short_pool short" not in converge(engine, three).statuses()
     lab.wait_for(lambda: running(lab, "long") == 10)

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import PartitionPool, first_type, gpus_held, known_nodes, partition_pools, split_name
+from ..cluster.pools import (
+    PartitionPool,
+    default_memory,
+    first_type,
+    gpus_held,
+    known_nodes,
+    memory_setting,
+    partition_pools,
+    schedules_memory,
+    split_name,
+)
 from ..cluster.record import Record
 from ..cluster.reservations import is_whole_nodes, reserved_gpus
 from ..cluster.units import show_memory, show_time
@@ -108,13 +118,13 @@ def _little_memory(
 ) -> Iterator[Finding]:
     node = max(nodes, key=lambda node: node.used_memory / max(1, node.memory))
     gpus, cpus = node.gpus() - gpus_held(record, node), node.cpus - _cores(record) * node.threads_per_core
-    if "MEMORY" not in (cluster.setting("SelectTypeParameters") or "").upper() or cpus <= 0:
+    if not schedules_memory(cluster) or cpus <= 0:
         return
     for name, partition in partitions.items():
-        most = _memory(cluster, partition, "max_mem_per_cpu", "MaxMemPerCPU") * cpus
+        most = memory_setting(cluster, partition, "max_mem_per_cpu", "MaxMemPerCPU") * cpus
         if 0 < most < node.memory or node.name not in partition.words("nodes"):
             continue
-        by_default = _default_memory(cluster, partition, gpus, cpus)
+        by_default = default_memory(cluster, partition, gpus, cpus, jobs=gpus)
         is_taken = node.used_memory >= node.memory * 0.99 and node.used_gpus() < node.gpus()
         how = "have taken" if is_taken else "take, by default," if not 0 < by_default < node.memory else "can take"
         share = show_memory(node.memory // node.cpus)
@@ -125,21 +135,6 @@ def _little_memory(
             f"Tie memory to cores, with partitions.{name}.max_mem_per_cpu: {share} and a def_mem_per_cpu up to that.",
             severity="note" if how == "can take" else "warning",
         )
-
-
-def _memory(cluster: Cluster, partition: Record, field: str, keyword: str) -> int:
-    found = partition.get(field) or cluster.typed_setting(keyword)
-    return found if isinstance(found, int) else 0
-
-
-def _default_memory(cluster: Cluster, partition: Record, gpus: int, cpus: int) -> int:
-    """What jobs that name no memory take, if they fill the rest of a node. 0 is all of it."""
-    return (
-        _memory(cluster, partition, "def_mem_per_gpu", "DefMemPerGPU") * gpus
-        or (partition.number("def_mem_per_node") or 0) * gpus
-        or _memory(cluster, partition, "def_mem_per_cpu", "DefMemPerCPU") * cpus
-        or _memory(cluster, partition, "def_mem_per_node", "DefMemPerNode") * gpus
-    )
 
 
 def _of_partition_pool(cluster: Cluster, pool: PartitionPool) -> Iterator[Finding]:

@@ -39,5 +39,5 @@ def without_room(cluster: Cluster, record: Record) -> list[str]:
         for name in nodes
         if name not in cluster.nodes
         or not can_reserve(cluster.nodes[name])
-        or room_at(cluster, name, gpus // len(nodes), gpu_type, cores // len(nodes)) > start
+        or room_at(cluster, name, gpus // len(nodes), gpu_type, cores // len(nodes), record.text("partition")) > start
     ]

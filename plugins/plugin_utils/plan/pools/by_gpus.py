@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import free_name, gpu_tres, known_nodes, split_name
+from ...cluster.pools import default_memory, free_name, gpu_tres, known_nodes, schedules_memory, split_name
 from ...cluster.record import Record
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import is_floating
@@ -150,7 +150,8 @@ def _sound_parts(
 
 
 def _busy_until(cluster: Cluster, target: Target, node: str, shares: Mapping[str, Share]) -> int | None:
-    moment = room_at(cluster, node, shares[node].gpus, shares[node].gpu_type, shares[node].cores)
+    share = shares[node]
+    moment = room_at(cluster, node, share.gpus, share.gpu_type, share.cores, share.partition)
     return moment if moment > cluster.now + target.max_time else None
 
 
@@ -204,15 +205,23 @@ def _staging(
     return stages
 
 
+def _memory_advice(cluster: Cluster, target: Target) -> str:
+    homes = {share.partition for share in _shares(cluster, target, ()).values()}
+    if not schedules_memory(cluster) or all(default_memory(cluster, cluster.partitions[name], 1, 1) for name in homes):
+        return ""
+    return " With no default memory, Slurm reserves GPUs only on an empty node: set DefMemPerCPU to avoid that."
+
+
 def _report(draft: Draft, target: Target, busy: Mapping[str, int], down: set[str], *, must_wait: bool) -> None:
     if busy:
         first, last = (show_moment(draft.cluster, pick(busy.values())) for pick in (min, max))
         when = f"by {last}" if first == last else f"from {first}, and on all by {last}"
         draft.wait(
             target.item,
-            f"Running jobs hold the pool's GPUs or cores on {compress(busy)}. Enough come free {when}, "
+            f"Running jobs hold the pool's GPUs, cores or memory on {compress(busy)}. Enough come free {when}, "
             "and a staging reservation keeps new long jobs off them.",
-            f"Run remediate again then, or up to {show_time(target.max_time)} before. Each run adds the free nodes.",
+            f"Run remediate again then, or up to {show_time(target.max_time)} before. Each run adds the free nodes."
+            + _memory_advice(draft.projected, target),
         )
     if down:
         message = f"Slurm reserves no GPUs on {compress(down)} while out of service, so the pool has none there."

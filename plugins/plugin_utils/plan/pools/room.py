@@ -5,7 +5,8 @@ from __future__ import annotations
 from ...cluster.jobs import Job
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import gpu_tres
+from ...cluster.pools import default_memory, gpu_tres, schedules_memory
+from ...cluster.record import Record
 from ...cluster.reservations import YEAR
 
 _NOT_FOR_RESERVING = frozenset({"NOT_RESPONDING", "UNKNOWN", "REBOOT_ISSUED", "POWERING_DOWN"})
@@ -35,7 +36,7 @@ def empty_at(cluster: Cluster, node: str) -> int:
     return end_of(jobs[-1][0]) if jobs else 0
 
 
-def room_at(cluster: Cluster, name: str, gpus: int, gpu_type: str | None, cores: int) -> int:
+def room_at(cluster: Cluster, name: str, gpus: int, gpu_type: str | None, cores: int, partition: str) -> int:
     """When that much is free; 0 if it is now. A job whose GPUs aren't counted frees them when the node empties."""
     node = cluster.nodes.get(name)
     if node is None:
@@ -44,13 +45,18 @@ def room_at(cluster: Cluster, name: str, gpus: int, gpu_type: str | None, cores:
     tres = gpu_tres(gpu_type)
     gpus_short = gpus - node.gpus(gpu_type) + node.used_gpus(gpu_type)
     cpus_short = cores * cpus_per_core(cluster, node) - node.cpus + node.used_cpus
+    # Slurm tries the reservation as a job with the default memory, though it then reserves none.
+    settings = cluster.partitions.get(partition, Record())
+    memory = default_memory(cluster, settings, gpus, cores * cpus_per_core(cluster, node)) or node.memory
+    memory_short = memory - node.memory + node.used_memory if schedules_memory(cluster) else 0
     moment = 0
     for job, nodes in cluster.derive(jobs_by_node).get(name, ()):
-        if gpus_short <= 0 and cpus_short <= 0:
+        if max(gpus_short, cpus_short, memory_short) <= 0:
             break
         moment = end_of(job)
         gpus_short -= job.tres.get(tres, 0) // nodes
         cpus_short -= job.tres.get("cpu", 0) // nodes
+        memory_short -= job.tres.get("mem", 0) // nodes
     return moment
 
 
