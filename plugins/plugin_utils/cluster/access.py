@@ -56,6 +56,9 @@ def takes_account(cluster: Cluster, partition: Record, account: str) -> bool:
     if cluster.can("account_lists_inherit"):
         if "associations" not in cluster.enforced:
             return True  # since the lists became associations, they are read only when those are enforced
+        allowed = partition.words("allow_accounts")
+        if allowed and cluster.associations.keys().isdisjoint(allowed):
+            return True  # Slurm drops the names that it doesn't know, and takes an empty list for none
         accounts.update(lineage(cluster, account) if account in cluster.associations else ())
     if "allow_accounts" in partition:
         return not accounts.isdisjoint(partition.words("allow_accounts"))

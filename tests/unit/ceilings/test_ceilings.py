@@ -85,8 +85,13 @@ def test_limit_factor_scales_only_two_limits_of_associations():
     assert [limit.amount for limit in limits] == [4, 4, 3, 3]
 
 
+def test_a_partition_that_allows_only_missing_accounts_takes_everyone():
+    site = ({}, {"a/ann": {}}, {"gpu": {"allow_accounts": ["gone"]}})
+    assert denial(made_up(*site), "ann", "a", "gpu", "normal") is None
+
+
 def test_account_lists_of_a_partition_need_enforced_associations():
-    site = ({}, {"a/ann": {}}, {"gpu": {"allow_accounts": ["b"]}})
+    site = ({}, {"a/ann": {}, "b": {"parent": "root"}}, {"gpu": {"allow_accounts": ["b"]}})
     assert "doesn't take account a" in denial(made_up(*site), "ann", "a", "gpu", "normal")
     assert denial(made_up(*site, AccountingStorageEnforce=""), "ann", "a", "gpu", "normal") is None
 
