@@ -159,7 +159,7 @@ def test_no_flag_activates_an_edit_that_kills_jobs_or_the_controller(lab, engine
         ("gpu:h100:8", "gpu:h100:7", "kill"),
         ("PartitionName=gpu ", "PartitionName=renamed ", "remove partition gpu"),
         ("Default=YES", "Default=YES QOS=nosuch", "no such QOS"),
-        *[("Default=YES", "Default=YES AllowQos=nosuch", "no such QOS")] * (lab.series >= "25.11"),
+        ("Default=YES", "Default=YES AllowQos=nosuch", "no such QOS"),
         ("Default=YES", "Default=YES TRESBillingWeights=gres/fpga=1", "gres/fpga"),
         ("PartitionName=b Nodes=g01", "PartitionName=b Nodes=g99", "g99"),
         ("PartitionName=b ", "PartitionName=gpu ", "already defined"),

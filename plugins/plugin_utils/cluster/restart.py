@@ -30,14 +30,13 @@ def file_faults(cluster: Cluster) -> Iterator[Problem]:
 
 def qos_faults(cluster: Cluster) -> Iterator[Problem]:
     relative: dict[str, str] = {}
-    # Earlier releases log a missing QOS in these lists, and go on.
-    keys = ("QOS", "AllowQos", "DenyQos") if cluster.can("checks_qos_lists") else ("QOS",)
     for name, entry in cluster.conf.partitions.items() if cluster.has_database else ():
-        for setting in filter(None, map(entry.get, keys)):
+        for setting in filter(None, map(entry.get, ("QOS", "AllowQos", "DenyQos"))):
             for qos in filter(None, setting.value.lower().split(",")):
                 if qos != "all" and qos not in cluster.qos:
                     message = f"partition {name} names the QOS {qos} in {setting.key}, and there is no such QOS"
-                    yield Problem("bad-value", message, setting.location)
+                    fatal = setting.key.lower() == "qos" or cluster.can("checks_qos_lists")
+                    yield Problem("bad-value" if fatal else "ignored", message, setting.location)
         own = entry.get("QOS")
         qos = own.value.lower() if own else ""
         if (
@@ -48,6 +47,12 @@ def qos_faults(cluster: Cluster) -> Iterator[Problem]:
             yield Problem(
                 "bad-value", f"partitions {relative[qos]} and {name} share the Relative QOS {qos}", own.location
             )
+
+
+def consequence(problem: Problem) -> str:
+    if problem.kind == "ignored":
+        return "This Slurm ignores the name, and from 25.11 it is fatal."
+    return "The next reconfigure or restart would fail."
 
 
 def _untracked_weights(cluster: Cluster) -> Iterator[Problem]:

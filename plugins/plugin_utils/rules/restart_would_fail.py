@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..cluster.conf import Problem
 from ..cluster.model import Cluster
-from ..cluster.restart import file_faults, qos_faults
+from ..cluster.restart import consequence, file_faults, qos_faults
 from .model import Finding, Rule
 
 _FIX = "Correct that line before anything reconfigures or restarts Slurm."
@@ -24,8 +24,13 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _finding(problem: Problem) -> Finding:
-    message = f"{problem.message}. The next reconfigure or restart would fail."
-    return RULE.finding(f"file {problem.location}", message, _FIX, at=problem.location)
+    message = f"{problem.message}. {consequence(problem)}"
+    subject = f"file {problem.location}"
+    if problem.kind == "ignored":
+        return RULE.finding(
+            subject, message, "Take the name out, or create the QOS.", at=problem.location, severity="warning"
+        )
+    return RULE.finding(subject, message, _FIX, at=problem.location)
 
 
 RULE = Rule(

@@ -96,10 +96,11 @@ def test_a_plugins_section_doesnt_fill_in_a_key_that_is_unset():
     assert parse_config(output) == {"constraindevices": "yes"}
 
 
-@pytest.mark.parametrize(("version", "faults"), [("23.11.10", 0), ("25.05.3", 0), ("25.11.0", 1)])
-def test_a_missing_qos_in_a_list_is_fatal_only_to_later_releases(version, faults):
+@pytest.mark.parametrize(("version", "kind"), [("25.05.3", "ignored"), ("25.11.0", "bad-value")])
+def test_a_missing_qos_in_a_list_is_fatal_only_to_later_releases(version, kind):
     config = "AccountingStorageType = accounting_storage/slurmdbd"
-    assert len(list(qos_faults(site(version, "PartitionName=p Nodes=n1 AllowQos=normal,gone", config)))) == faults
+    cluster = site(version, "PartitionName=p Nodes=n1 AllowQos=normal,gone", config)
+    assert [fault.kind for fault in qos_faults(cluster)] == [kind]
 
 
 @pytest.mark.parametrize(("weights", "faults"), [("CPU=1.0,Mem=0.25G", 0), ("CPU=1.0, Mem=0.25G", 1), ("CPU", 1)])

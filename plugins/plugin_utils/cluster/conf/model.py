@@ -24,7 +24,7 @@ _NOT_INHERITED = {
     }
 }
 
-ProblemKind = Literal["syntax", "unknown-key", "bad-value", "include", "duplicate", "unknown-node"]
+ProblemKind = Literal["syntax", "unknown-key", "bad-value", "include", "duplicate", "unknown-node", "ignored"]
 
 
 class Location(NamedTuple):
@@ -42,7 +42,7 @@ class Setting(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Something that stops Slurm from loading the file. An `unknown-key` may suit a later release."""
+    """What stops Slurm from loading the file. An `unknown-key` may suit a later release, and `ignored` stops one."""
 
     kind: ProblemKind
     message: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...cluster.qos import LIMITS
-from ...cluster.restart import file_faults, qos_faults
+from ...cluster.restart import consequence, file_faults, qos_faults
 from ..model import Precondition, Risk
 from ..transition import Transition
 
@@ -15,6 +15,6 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
         return
     after = transition.after
     for problem in (*file_faults(after), *qos_faults(after)):
-        yield Risk(None, transition.blame(), f"{problem.location}: {problem.message}. A reconfigure would fail.")
+        yield Risk(None, transition.blame(), f"{problem.location}: {problem.message}. {consequence(problem)}")
     if after.has_database:
         yield Precondition("The list of QOS", LIMITS, r"^[^|]+")
