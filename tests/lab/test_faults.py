@@ -49,7 +49,8 @@ def scene(lab, engine):
 
 class Scene:
     def __init__(self, lab, engine):
-        self.lab, self.engine, self.busy = lab, engine, Busy(lab)
+        # The jobs end within the pool's 30 minutes, so that a pool of whole nodes needn't wait for them.
+        self.lab, self.engine, self.busy = lab, engine, Busy(lab, "--time=25")
         self.policy = POLICY + POOLS[lab.series]
         self.originals = {path: lab.read(path) for path in (CONF, GRES)}
 
