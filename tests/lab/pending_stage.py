@@ -56,7 +56,7 @@ class Stage:
         got = [(each.options, *map(self.entries[each.job].get, ("verdict", "cause"))) for each in self.situations]
         assert not set(got) - {(each.options, each.verdict, each.cause) for each in self.situations}
         for each in self.situations:
-            assert each.says in self.entries[each.job]["message"]
+            assert each.says in self.entries[each.job]["message"], each
         record(f"{name}-{self.lab.series}", path, {e.job: [e.verdict, e.cause] for e in self.situations})
 
     def backfill_passes(self, passes=2):

@@ -110,6 +110,7 @@ def test_partitions_holds_and_dependencies(stage, lab):
     held = stage.queue(Situation("-H", "held", "held-by-user"))
     by_admin = stage.queue(Situation("--gres=gpu:1 -J admin", "held", "held-by-admin"))
     stage.queue(
+        waits("--gres=gpu:1 -w g01 : -t5 -w g02", "busy"),
         waits("--gres=gpu:8", "busy", "Asks 8 GPUs"),
         waits("--gpus=12", "busy", "Asks 12 GPUs"),
         waits("-p short,gpu -t60 --gres=gpu:1", "busy", "in gpu"),
@@ -129,13 +130,12 @@ def test_partitions_holds_and_dependencies(stage, lab):
         Situation("-d afterok:{held}", "held", "dependency-stuck", "is held"),
         waits("-b now+1hour", "begin-time", reason="BeginTime"),
         never("--gres=gpu:1 : -p short -t60", "other-component", "partition short allows 30m"),
-        waits("--gres=gpu:1 -w g01 : -t5 -w g02", "busy"),
         blocker=blockers[0],
         failed=failed,
         doomed=doomed,
         held=held,
     )
-    stage.situations.append(waits("-a1-2%1", "array-limit", "may run 1 at once", reason="JobArrayTaskLimit", job=array))
+    stage.situations.append(waits("-a1-2%1", "array-limit", "runs 1 task", reason="JobArrayTaskLimit", job=array))
     lab.sh(f"""
         scontrol hold {by_admin}
         scontrol update PartitionName=closed State=DOWN
@@ -144,7 +144,9 @@ def test_partitions_holds_and_dependencies(stage, lab):
         scontrol update PartitionName=private AllowAccounts=guests
         sacctmgr -i modify user bob set qos-=gone
     """)
+    starved = lab.submit("alice", "--wrap=true", "-t5", "--gres=gpu:1", "-wg01", ":", "-t5", "-wg02")
     stage.explain("partitions")
+    assert (stage.entries[starved]["verdict"], stage.entries[starved]["cause"]) == ("unknown", "behind-stuck-job")
 
     def unblock():
         stage.fix([each for each in stage.situations if each.cause in ("begin-time", "array-limit")])
@@ -153,6 +155,7 @@ def test_partitions_holds_and_dependencies(stage, lab):
         lab.cancel(*blockers)
 
     stage.prove(unblock)
+    lab.wait_for(lambda: not lab.jobs("PENDING"), what="the starved job to start")
 
 
 @pytest.mark.long

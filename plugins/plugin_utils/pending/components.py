@@ -7,7 +7,9 @@ from contextlib import suppress
 
 from ..cluster.jobs import Job
 from ..cluster.snapshot import UnavailableError
+from ..prose import some
 from .bounds import exceeded
+from .capacity import hosts
 from .judge import Judge
 from .obstacle import Obstacle, rank, worst_rank
 
@@ -34,6 +36,24 @@ def join(judge: Judge, parts: list[Job], found: dict[str, list[Obstacle]]) -> No
             advice = f"Deal with {worst[1]} first." * (worst[0].verdict != "waits")
             obstacles.append(Obstacle(worst[0].verdict, "other-component", message, advice))
         found[name] = whole + obstacles or found[name]
+
+
+def behind_stuck_jobs(judge: Judge, parts: list[Job], stuck: list[Job]) -> Obstacle | None:
+    """Backfill keeps nodes even for jobs that can't start, pass after pass, and only backfill starts components."""
+    ahead = [job for job in stuck if _place_in_queue(job) < _place_in_queue(parts[0])]
+    kept = frozenset().union(*(hosts(job.planned_nodes) for job in ahead))
+    with suppress(UnavailableError):
+        for prospect in (judge.prospects(judge.request(job))[0] for job in parts if kept):
+            pool = judge.layout.pool(prospect.where._replace(state="up"))
+            if pool.only(pool.hardware.keys() - kept).fit(prospect.shape).lack:
+                names = some(job.id for job in ahead)
+                message = f"Backfill keeps the nodes that it needs for jobs that can't start: {names}."
+                return Obstacle("unknown", "behind-stuck-job", message, "Have those jobs fixed or cancelled.")
+    return None
+
+
+def _place_in_queue(job: Job) -> tuple[int, int]:
+    return -(job.priority or 0), int(job.family)
 
 
 def _as_a_whole(judge: Judge, parts: list[Job]) -> Iterator[Obstacle]:

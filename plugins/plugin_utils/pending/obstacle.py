@@ -38,6 +38,10 @@ def worst_rank(obstacles: Iterable[Obstacle]) -> int:
     return min(map(rank, obstacles), default=len(VERDICTS))
 
 
+def is_stuck(obstacles: Iterable[Obstacle]) -> bool:
+    return any(obstacle.verdict in ("never", "needs_admin") for obstacle in obstacles)
+
+
 def unseen(what: str, why: object) -> Obstacle:
     return Obstacle("unknown", "not-visible", f"Can't check {what}: {why}.")
 

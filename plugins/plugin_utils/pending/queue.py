@@ -15,11 +15,11 @@ from ..cluster.reservation_times import show_moment
 from ..cluster.snapshot import UnavailableError
 from ..cluster.usage import parse_licenses
 from ..prose import count
-from .components import components_by_job, join
+from .components import behind_stuck_jobs, components_by_job, join
 from .dependencies import Dependencies
 from .entries import Entries
 from .judge import Judge, Prospect
-from .obstacle import Obstacle, unseen, update, worst_rank
+from .obstacle import Obstacle, is_stuck, unseen, update, worst_rank
 from .reasons import as_obstacle, meaning
 from .request import Request, license_counts
 from .tally import Tally
@@ -60,6 +60,10 @@ class Queue:
         components = components_by_job(pending.values())
         for parts in components.values():
             join(self.judge, parts, self.found)
+        stuck = [job for job in pending.values() if job.planned_nodes and is_stuck(self.found[job.id])]
+        for parts in components.values() if stuck else ():
+            if blocked := behind_stuck_jobs(self.judge, parts, stuck):
+                self.found |= {job.id: [*self.found[job.id], blocked] for job in parts}
         for job in map(pending.__getitem__, dependencies.in_order()):
             self.found[job.id].insert(0, dependencies.obstacle(job, self.found))
             if job.family in components:
@@ -77,7 +81,7 @@ class Queue:
                 if all(obstacle.cause == "not-visible" for obstacle in way):
                     way.append(self._awaited(job, request, prospect))
         found = own + (ways[0] if len(ways) == 1 else max(ways, key=lambda way: (worst_rank(way), -len(way))))
-        if explained or any(obstacle.verdict in ("never", "needs_admin") for obstacle in found):
+        if explained or is_stuck(found):
             return found or [Obstacle("unknown", "unexplained", said.text)]
         return [*found, as_obstacle(job.reason)]
 
@@ -146,7 +150,7 @@ class Queue:
     def _array_limit(self, job: Job) -> Obstacle:
         limit = job.id.partition("%")[2].rstrip("]")
         running = count(self._running_tasks[job.family], "task")
-        message = f"Its array runs {running}, and may run {limit or 'no more'} at once."
+        message = f"Its array runs {running}, and may run no more than {limit or 'that'} at once."
         command = ("scontrol", "update", f"JobId={job.family}", "ArrayTaskThrottle=0")
         return Obstacle("waits", "array-limit", message, "Only if all tasks may run at once.", command)
 
