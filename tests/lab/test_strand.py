@@ -50,6 +50,7 @@ def test_a_default_that_no_node_can_meet_strands_the_jobs_that_take_it(lab, tmp_
     policy = "version: 1\npartitions: {gpu: {def_mem_per_gpu: 64G}}"
 
     done = Engine(lab, tmp_path).run("remediate", policy, allow=["strand_jobs"])
+    assert not done.failed, done
     assert stranded(done) == set(doomed)
     lab.cancel(blocker)
     lab.wait_for_state(spared, "COMPLETED")

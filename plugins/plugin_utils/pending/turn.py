@@ -18,7 +18,7 @@ from .capacity import Fit, Lack, Pool
 from .judge import Judge, Prospect
 from .layout import Where
 from .nearest import moves
-from .obstacle import Obstacle, amount, update
+from .obstacle import Obstacle, amount, unseen, update
 from .placement import suitable_nodes
 from .request import Request, Shape
 from .stranded import culprits, jobs_by_node
@@ -43,6 +43,9 @@ class Turn:
     def obstacle(self, job: Job, request: Request, prospect: Prospect) -> Obstacle:
         where, shape = prospect.where, prospect.shape
         found = self._blockage(where, shape, prospect.seconds)
+        may_be_reserved = found is None or where.inside or job.reason.startswith(("ReqNodeNotAvail", "Reservation"))
+        if self.layout.reservations is None and may_be_reserved:
+            return unseen("whether a reservation is in its way", "they are hidden, or couldn't be read")
         if broken := self._broken(where, shape, fits_now=found is None):
             # Only a job that Slurm has tried shows that the fault is at work.
             untried = job.reason in ("Priority", *_JUST_QUEUED) and broken.verdict == "needs_admin"
