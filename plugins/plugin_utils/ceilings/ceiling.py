@@ -14,6 +14,7 @@ from ..cluster.qos import QOS
 from .forms import SLACK
 from .hardware import GPU, gpu_partitions
 from .how import Line, lines_for
+from .mixed import in_whole_nodes, may_gain_by_spanning, rough_bound
 from .rights import TOTAL_CAPS, Rights, Route, all_rights, open_partitions, tightest
 from .search import Effort, Search, State
 from .shapes import Shape, counted_tres, shapes_for
@@ -29,7 +30,7 @@ class Ceiling:
     rights: Rights
     gpus: int
     uncapped: bool  # only the hardware stops them
-    at_most: int  # above `gpus` where the search was cut short
+    at_most: int  # above `gpus` where the search was cut short, or is approximate
     lines: list[Line]
     limits: list[Limit]  # those that the lines use up
     unix_groups: list[str]  # the lines use partitions that are open only to these, whose members aren't known
@@ -76,12 +77,17 @@ def ceiling_of(cluster: Cluster, rights: Rights, effort: Effort | None = None, *
     share = Effort(granted := min(effort.left, _EFFORT_EACH))
     best, at_most = search.best(share)
     effort.left -= granted - share.left
+    best = in_whole_nodes(search, best)
+    if not complete:
+        at_most = sum(search.start.free.values())
+    elif any(may_gain_by_spanning(cluster, route, counts_jobs=search.counts_jobs) for route in usable):
+        at_most = rough_bound(cluster, usable)
     everything = bool(best.gpus) and not any(best.free.values())
     return Ceiling(
         rights,
         best.gpus,
         uncapped=everything and any(not shape.checks for shape in search.shapes),
-        at_most=at_most if complete else sum(search.start.free.values()),
+        at_most=at_most,
         lines=lines_for(cluster, best.batches, splittable=not search.counts_jobs),
         limits=_used_up(search.shapes, best),
         unix_groups=sorted({group for batch in best.batches for group in gated.get(batch.shape.route.partition, ())}),

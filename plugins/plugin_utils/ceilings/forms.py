@@ -100,25 +100,32 @@ def forms_in(cluster: Cluster, partition: str, limits: Sequence[Limit]) -> list[
     return [form for form in found if form.smallest <= form.largest]
 
 
-def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[Form]:
-    partition, hardware = cluster.partitions[name], cluster.derive(gpu_partitions)[name]
-    gres = required_type(limits) or GPU
-    by_count = "cons_tres" in (cluster.setting("SelectType") or "cons_tres")
-    nodes_matter = (
-        hardware.exclusive
-        or not by_count
+def nodes_matter(cluster: Cluster, name: str, limits: Sequence[Limit]) -> bool:
+    """Whether a job in this partition is judged by its nodes, and not just by its GPUs."""
+    partition = cluster.partitions[name]
+    return (
+        cluster.derive(gpu_partitions)[name].exclusive
+        or not _takes_gpu_counts(cluster)
         or "max_nodes" in partition
         or (partition.number("min_nodes") or 0) > 1
         or any(limit.tres == "node" or (limit.field, limit.tres) == ("max_tres_per_node", GPU) for limit in limits)
     )
+
+
+def _takes_gpu_counts(cluster: Cluster) -> bool:
+    return "cons_tres" in (cluster.setting("SelectType") or "cons_tres")
+
+
+def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[Form]:
+    hardware = cluster.derive(gpu_partitions)[name]
+    gres = required_type(limits) or GPU
+    by_count, by_node = _takes_gpu_counts(cluster), nodes_matter(cluster, name, limits)
     by_width: dict[int, list[NodeGroup]] = {}
     for group in hardware.groups:
         if gres == GPU or gres in {f"{GPU}:{gpu_type}".lower() for gpu_type in group.sample.gpu_types}:
-            by_width.setdefault(group.width if nodes_matter else hardware.widest, []).append(group)
+            by_width.setdefault(group.width if by_node else hardware.widest, []).append(group)
     for width, groups in sorted(by_width.items(), reverse=True):
-        yield Form(
-            tuple(groups), gres, width, exclusive=hardware.exclusive, by_count=by_count, nodes_matter=nodes_matter
-        )
+        yield Form(tuple(groups), gres, width, exclusive=hardware.exclusive, by_count=by_count, nodes_matter=by_node)
     if not hardware.exclusive and gres == GPU and not _amounts(limits, "min_tres_per_job").get(GPU):
         yield from (Form((group,), SHARD, group.width) for group in hardware.groups if group.shards_per_gpu)
 

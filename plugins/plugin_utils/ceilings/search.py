@@ -69,7 +69,7 @@ class Search:
         best = self.start
         for shape in self.shapes:
             while size := self._largest(best, shape):
-                best = self._after(best, shape, size, _count(best, shape, size))
+                best = self.after(best, shape, size, _count(best, shape, size))
         bound = self._bound(self.start, best)
         best, _ = self._improve(best, bound, effort, every_size=False)
         best, finished = self._improve(best, bound, effort, every_size=True)
@@ -99,7 +99,7 @@ class Search:
         for shape in self.shapes:
             if largest := self._largest(state, shape):
                 for size in range(largest, shape.form.smallest - 1, -shape.form.step) if every_size else (largest,):
-                    yield self._after(state, shape, size, 1 if every_size else _count(state, shape, size))
+                    yield self.after(state, shape, size, 1 if every_size else _count(state, shape, size))
 
     def _largest(self, state: State, shape: Shape) -> int:
         room: dict[str, float] = {}
@@ -109,7 +109,7 @@ class Search:
             return 0
         return shape.form.largest_within(room, sum(_free(state, shape.form).values()))
 
-    def _after(self, state: State, shape: Shape, size: int, jobs: int) -> State:
+    def after(self, state: State, shape: Shape, size: int, jobs: int) -> State:
         used, free, taken, wanted = dict(state.used), dict(state.free), {}, size * jobs
         for meter in self._charged[shape]:
             used[meter] = used.get(meter, 0) + shape.form.cost(meter.unit, size) * jobs

@@ -100,3 +100,32 @@ def test_a_group_that_could_not_be_listed_is_counted_and_named():
     cluster = made_up({}, {"a/ann": {}}, {"own": {"allow_groups": ["staff"]}})
     entry = by_user(cluster)["ann"]
     assert entry["reachable"] == 16 and "Unix groups staff" in entry["caveat"]
+
+
+MIXED = {"big": "gpu:8", "small": "gpu:4", "spare": "gpu:4"}
+
+
+@pytest.mark.parametrize(
+    ("limits", "reachable", "exact"),
+    [
+        ({"max_tres_per_user": {"node": 2}}, 12, True),
+        ({"max_tres_per_user": {"node": 2, "gres/gpu": 6}, "max_jobs_per_user": 1}, 6, True),
+        # One job on the big node and a small one gets 12.
+        ({"max_tres_per_user": {"node": 2}, "max_jobs_per_user": 1}, 8, False),
+        ({"max_tres_per_job": {"node": 2}, "min_tres_per_job": gpus(12)}, 0, False),
+    ],
+)
+def test_a_node_cap_on_mixed_sizes_is_exact_only_where_that_is_known(limits, reachable, exact):
+    entry = by_user(made_up({"normal": limits}, {"a/ann": {}}, nodes=MIXED))["ann"]
+    assert (entry["reachable"], entry["exact"]) == (reachable, exact)
+
+
+def test_halves_of_two_unlike_nodes_are_not_one_node():
+    qos = {"normal": {"max_tres_per_user": gpus(4)}, "other": {"max_tres_per_user": gpus(2)}}
+    partitions = {
+        "x": {"nodes": ["big"], "allow_qos": ["normal"]},
+        "y": {"nodes": ["small"], "allow_qos": ["other"]},
+    }
+    ann = {"a/ann": {"qos": list(qos), "grp_tres": {"node": 1}}}
+    entry = by_user(made_up(qos, ann, partitions, MIXED))["ann"]
+    assert (entry["reachable"], entry["exact"], entry["how"].count("sbatch")) == (4, False, 1)
