@@ -67,7 +67,7 @@ commands:
   returned: success
   type: list
   elements: str
-  sample: ["sacctmgr --immediate load FILE"]
+  sample: ["sacctmgr --immediate add account name=physics cluster=lab parent=root"]
 changes:
   description: Each change with its C(status), C(risks) and C(note), those that wait included.
   returned: success

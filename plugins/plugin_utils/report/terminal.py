@@ -136,7 +136,10 @@ def _diff(page: _Page, diff: Json) -> Iterator[str]:
 def _commands(page: _Page, commands: list[str]) -> Iterator[str]:
     if commands:
         yield "Commands"
-    yield from (page.line(f"  {command}") for command in page.first(commands, 15))
+    shown = page.first(commands, 15)
+    lines = views.command_lines(shown, page.most(5))
+    page.cut |= "\n".join(lines) != "\n".join(shown)
+    yield from (page.line(f"  {line}") for line in lines)
     yield from page.rest(commands, 15, "command")
 
 

@@ -194,6 +194,17 @@ def diff_lines(diff: Json) -> list[str]:
     return [line + hosts for line in lines[:1]] + lines[1:]
 
 
+def command_lines(commands: Iterable[str], most: int) -> list[str]:
+    """A command that comes with a file has that file's lines below it, of which `most` are kept."""
+    lines = []
+    for command in commands:
+        first, *held = command.split("\n")
+        if len(held) > most + 1:
+            held = [*held[:most], f"... and {count(len(held) - most - 1, 'more line')}", held[-1]]
+        lines += [first, *held]
+    return lines
+
+
 def how_lines(ceiling: Json) -> list[str]:
     return [line for line in (*ceiling["how"].split("\n"), ceiling.get("caveat")) if line]
 
