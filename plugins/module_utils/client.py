@@ -32,6 +32,8 @@ class Client:
         }
         # Without SLURM_BITSTR_LEN, squeue cuts an array's list of tasks short.
         self.environment.update(SLURM_TIME_FORMAT="%s", SLURM_BITSTR_LEN="0", LC_ALL="C")
+        # With FederationParameters=fed_display, other clusters' jobs and nodes would be mixed in.
+        self.environment.update(SQUEUE_LOCAL="1", SCONTROL_LOCAL="1", SACCT_LOCAL="1")
         if site.get("conf"):
             self.environment["SLURM_CONF"] = site["conf"]
         bin_dir = site.get("bin_dir")
