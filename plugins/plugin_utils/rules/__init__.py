@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..cluster.snapshot import UnavailableError
 from ..discovery import module_names
+from ._unchecked import unchecked
 from .model import Finding, Rule
 
 if TYPE_CHECKING:
@@ -27,7 +28,5 @@ def run_rules(cluster: Cluster) -> list[Finding]:
         try:
             findings.extend(rule.check(cluster))
         except UnavailableError as error:
-            findings.append(
-                Finding(rule.id, "note", f"cluster {cluster.name}", f"Not checked: {error}.", "", "unchecked")
-            )
+            findings.append(unchecked(rule, f"cluster {cluster.name}", str(error)))
     return findings

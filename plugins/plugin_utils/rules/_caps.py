@@ -7,12 +7,15 @@ from itertools import chain
 from typing import Any
 
 from ..ceilings.hardware import GPU, gpu_partitions
-from ..ceilings.rights import Rights, Route, all_rights
+from ..ceilings.rights import CAPS, Rights, Route, all_rights
 from ..cluster.associations import association_key
 from ..cluster.limits import Limit, stored_limits
 from ..cluster.model import Cluster
 from ..cluster.qos import QOS
 from ..prose import count, some
+
+# Every field that can cap GPUs.
+CAP_FIELDS = (*CAPS, "max_tres_per_node")
 
 
 def is_gpu(tres: str) -> bool:

@@ -1,4 +1,4 @@
-"""For a rule that can judge some of its subjects and not others."""
+"""The finding for a subject that a rule couldn't judge."""
 
 from __future__ import annotations
 

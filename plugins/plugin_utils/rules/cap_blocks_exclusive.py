@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
-from ..ceilings.rights import CAPS
 from ..ceilings.shapes import counted_tres
 from ..cluster.access import association_for
 from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
 from ..prose import count, some
-from ._caps import gpu_routes, holders, policy_for, show, stored_gpu_limits
+from ._caps import CAP_FIELDS, gpu_routes, holders, policy_for, show, stored_gpu_limits
 from ._places import where_partition
 from .model import Finding, Rule
 
@@ -24,7 +23,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _too_low(limits: Iterable[Limit], hardware: PartitionGpus) -> list[Limit]:
-    caps = (limit for limit in limits if limit.tres == GPU and limit.field in (*CAPS, "max_tres_per_node"))
+    caps = (limit for limit in limits if limit.tres == GPU and limit.field in CAP_FIELDS)
     return [cap for cap in caps if cap.amount < hardware.narrowest]
 
 

@@ -9,7 +9,7 @@ from ..ceilings.rights import CAPS, TOTAL_CAPS, Route, tightest
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import gpu_routes, holders, policy_for, show
+from ._caps import CAP_FIELDS, gpu_routes, holders, policy_for, show
 from .model import Finding, Rule
 
 
@@ -46,7 +46,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 def _matters(cluster: Cluster, route: Route, loser: Limit) -> bool:
     """Whether jobs on this route can really get past the cancelled cap."""
-    if loser.tres != GPU or loser.field not in (*CAPS, "max_tres_per_node"):
+    if loser.tres != GPU or loser.field not in CAP_FIELDS:
         return False
     hardware = cluster.derive(gpu_partitions)[route.partition]
     there = hardware.widest if loser.field == "max_tres_per_node" else hardware.total

@@ -12,10 +12,8 @@ from ..ceilings.rights import CAPS, TOTAL_CAPS, tightest
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import gpu_routes, holders, is_gpu, one_subject, policy_for, show, stored_gpu_limits
+from ._caps import CAP_FIELDS, gpu_routes, holders, is_gpu, one_subject, policy_for, show, stored_gpu_limits
 from .model import Finding, Rule
-
-_FIELDS = (*CAPS, "max_tres_per_node")
 
 
 @dataclass
@@ -60,7 +58,7 @@ def _typed_caps(cluster: Cluster) -> Iterator[tuple[list[str], Limit, Sequence[L
 
 
 def _is_typed(limit: Limit) -> bool:
-    return limit.tres != GPU and is_gpu(limit.tres) and limit.field in _FIELDS
+    return limit.tres != GPU and is_gpu(limit.tres) and limit.field in CAP_FIELDS
 
 
 def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
