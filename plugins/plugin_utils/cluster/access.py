@@ -33,12 +33,17 @@ def allowed_qos(cluster: Cluster, association: str) -> set[str]:
     return {name for name in allowed if name in cluster.qos}
 
 
+def stored_default_qos(cluster: Cluster, association: str) -> str:
+    """The nearest DefaultQOS on the way up to root, if any."""
+    inherited = (cluster.associations[name].text("default_qos") for name in lineage(cluster, association))
+    return next(filter(None, inherited), "")
+
+
 def default_qos(cluster: Cluster, association: str) -> str:
     """The QOS of a job that names none. It needn't be one that the association may use."""
     allowed = allowed_qos(cluster, association)
-    inherited = (cluster.associations[name].text("default_qos") for name in lineage(cluster, association))
     # The controller forgets a DefaultQOS that isn't granted, and falls back as if there were none.
-    if (stored := next(filter(None, inherited), "")) in allowed:
+    if (stored := stored_default_qos(cluster, association)) in allowed:
         return stored
     if len(allowed) == 1:
         return min(allowed)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ....module_utils.wire import select
-from ...cluster.access import allowed_qos, lineage
+from ...cluster.access import allowed_qos, lineage, stored_default_qos
 from ...cluster.accounts import keys, memberships, shared_with, users
 from ...cluster.associations import ACCOUNTS, ASSOCIATIONS, PARENTS, ROOT, USERS, association_key, association_read
 from ...cluster.model import Cluster
@@ -130,8 +130,7 @@ def _default_qos(transition: Transition) -> Iterator[Risk]:
 
 
 def _lacking_default(cluster: Cluster, name: str) -> str:
-    defaults = (cluster.associations[above].text("default_qos") for above in lineage(cluster, name))
-    default = next(filter(None, defaults), "")
+    default = stored_default_qos(cluster, name)
     return "" if not default or default in allowed_qos(cluster, name) else default
 
 
