@@ -39,7 +39,7 @@ class SectionAction(EngineAction):
         return self.engine("section", {**own, "section": self.SECTION, "given": given})
 
     def result(self, report: Report, data: Json) -> Json:
-        from .report.terminal import plain
+        from .report.views import plain
 
         if report.failed:
             # Ansible prints a failed task's result whole, so that is only its message.
@@ -63,7 +63,7 @@ class SectionAction(EngineAction):
 
 
 def _object_diff(change: Json) -> Json:
-    from .report.terminal import plain
+    from .report.views import plain
     from .rules.model import flow
 
     diff: Json = {}
