@@ -188,9 +188,6 @@ class Lab:
     def thaw(self, daemon, host=None):
         self._daemon("thaw", daemon, host)
 
-    def pid(self, daemon, host="ctl"):
-        return int(self.run("lab-daemon", "pid", daemon, host=host))
-
     def _daemon(self, action, daemon, host):
         for each in [host] if host else HOSTS_OF_DAEMON.get(daemon, ["ctl"]):
             self.run("lab-daemon", action, daemon, host=each)

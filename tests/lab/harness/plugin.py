@@ -60,20 +60,10 @@ def slurm_series(request):
     return request.param
 
 
-def _new_lab(request, cluster, tmp_path_factory):
-    options = {}
-    for marker in reversed(list(request.node.iter_markers("lab"))):
-        options |= marker.kwargs
-    return Lab(cluster, tmp_path_factory.mktemp("lab"), **options)
-
-
 @pytest.fixture
 def lab(request, clusters, slurm_series, tmp_path_factory):
     """A pristine cluster."""
-    return _new_lab(request, clusters(slurm_series), tmp_path_factory)
-
-
-@pytest.fixture(scope="module")
-def module_lab(request, clusters, slurm_series, tmp_path_factory):
-    """A cluster that is reset once for the whole file. Don't use `lab` in the same file."""
-    return _new_lab(request, clusters(slurm_series), tmp_path_factory)
+    options = {}
+    for marker in reversed(list(request.node.iter_markers("lab"))):
+        options |= marker.kwargs
+    return Lab(clusters(slurm_series), tmp_path_factory.mktemp("lab"), **options)
