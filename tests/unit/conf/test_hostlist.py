@@ -1,12 +1,13 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.hostlist import (
     HostlistError,
     compress,
     compress_in_order,
     expand,
 )
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 names = st.builds(
     str.__add__,
