@@ -23,6 +23,7 @@ def prove(engine, policy=None, **arguments):
     return run
 
 
+@pytest.mark.lab(settings={"DefMemPerGPU": "16000"})
 def test_it_passes_once_remediated_and_cancels_only_its_own(lab, engine):
     converge(engine, HALF + CAP)
     own = lab.submit("carol", "--job-name=slurmward-canary", "--hold")

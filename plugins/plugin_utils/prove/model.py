@@ -44,7 +44,7 @@ class Canary:
             *self.request,
             f"--time={self.seconds // MINUTE}",
             f"--deadline=now+{self.seconds + int(wait) + 5 * MINUTE}",
-            *("--mem=100", "--no-requeue", "--chdir=/", "--output=/dev/null", "--wrap=true"),
+            *("--mem-per-gpu=100", "--no-requeue", "--chdir=/", "--output=/dev/null", "--wrap=true"),
         ]
 
 
