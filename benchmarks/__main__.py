@@ -14,27 +14,29 @@ from tools.lab.podman import LabError
 
 from . import entry_points, reading, scaling, writing
 from .bench import Bench
-from .figures import Figure, table
+from .figures import Figure, tables
 from .site import SERIES
 
-# The small lab's rows come first, so that the large lab isn't running beside them.
-_IN_ORDER = (
-    scaling.offline,
+_AS_SHOWN = (
     reading.audit_lab,
-    reading.clusters,
-    entry_points.every_lab,
-    writing.qos,
-    reading.slurm_load,
     reading.audit_large,
     reading.memory,
-    reading.pending,
-    scaling.tenfold,
-    entry_points.every_large,
+    writing.qos,
     writing.few_changes,
     writing.many_changes,
     writing.from_empty,
+    scaling.tenfold,
+    reading.slurm_load,
+    reading.clusters,
+    reading.pending,
+    scaling.offline,
+    entry_points.every_lab,
+    entry_points.every_large,
 )
-ROWS = {row.__name__.replace("_", "-"): row for row in _IN_ORDER}
+# The large lab isn't running beside the small one's rows, and is changed only when all reading is done.
+_FIRST = ("offline", "audit-lab", "clusters", "every-lab", "qos")
+_LAST = ("few-changes", "many-changes", "from-empty")
+ROWS = {row.__name__.replace("_", "-"): row for row in _AS_SHOWN}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -58,22 +60,22 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure(bench: Bench, names: list[str]) -> tuple[list[Figure], list[str]]:
     """The figures, and the rows that broke. One that breaks doesn't cost the others."""
-    figures: list[Figure] = []
+    figures: dict[str, list[Figure]] = {name: [] for name in names}
     broken = []
-    for name in names:
+    for name in sorted(names, key=lambda name: (name not in _FIRST, name in _LAST)):
         start = time.monotonic()
         try:
-            figures.extend(ROWS[name](bench))
+            figures[name].extend(ROWS[name](bench))
         except LabError as error:
             broken.append(name)
             print(error, file=sys.stderr)
         print(f"{name}: {'BROKE' if name in broken else 'done'} in {time.monotonic() - start:.0f} s", file=sys.stderr)
-    return figures, broken
+    return [figure for row in figures.values() for figure in row], broken
 
 
 def main() -> str | None:
     arguments = parse_arguments()
-    load = os.getloadavg()[0]
+    load, start = os.getloadavg()[0], time.monotonic()
     print(f"Seed {arguments.seed}; Slurm {SERIES}; {os.cpu_count()} cores, with a load of {load:.1f}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.seed, arguments.rounds, Path(scratch))
@@ -83,7 +85,7 @@ def main() -> str | None:
             for site in bench.sites.values():
                 if site.is_used and not arguments.keep:
                     site.cluster.down()
-    print(f"\n{table(figures)}")
+    print(f"\n{tables(figures)}\n\nIt took {(time.monotonic() - start) / 60:.1f} minutes.")
     return f"These rows broke: {', '.join(broken)}" if broken else None
 
 

@@ -113,7 +113,7 @@ class OnTheHost(Control):
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
             for source, name in _control_node():
-                tar.add(source, name)
+                tar.add(source, name, filter=lambda file: None if ".opt-" in file.name else file)
         unpack = 'rm -rf "$0" && mkdir -p "$0" && tar -xC "$0"'
         cluster.run("sh", "-c", unpack, str(self.folder), stdin=archive.getvalue())
 

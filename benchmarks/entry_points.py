@@ -21,7 +21,7 @@ MODULE_OF_SECTION = {
     "gres": "gres",
 }
 POOL = {"short": {"nodes": "g02", "gpus_per_node": 2, "max_time": "30m"}}
-_PING_EVERY = 5
+_PING_EVERY = 8
 
 
 def every_lab(bench: Bench) -> Iterator[Figure]:
@@ -48,7 +48,7 @@ def _every(bench: Bench, site: Site) -> Iterator[Figure]:
         floor = median(seconds for name, seconds in named if name == "ping")
         for name, seconds in named:
             if name != "ping":
-                yield Figure(f"{name} ({site.size.name}, {control.name})", seconds, floor, "ping")
+                yield Figure(name, seconds, floor, column=f"{site.size.name}, {control.name}")
 
 
 def _runs(site: Site, control: Control) -> dict[str, Run]:

@@ -19,6 +19,7 @@ class Figure:
     at_most: float | None = None
     times_faster: float | None = None  # the target, where it is put that way round
     unit: str = "s"
+    column: str = ""  # of the second table, where the same work stands at each size and connection
 
     @property
     def value(self) -> float:
@@ -48,8 +49,16 @@ class Figure:
         return f"{amount:.{2 if self.unit == 's' else 0}f} {self.unit}".strip()
 
 
-def table(figures: Sequence[Figure]) -> str:
-    rows = [["Work", "Measured", "Baseline", "Ratio", "Target", ""], *(figure.cells() for figure in figures)]
+def tables(figures: Sequence[Figure]) -> str:
+    """As Markdown."""
+    main = [["Work", "Measured", "Baseline", "Ratio", "Target", ""], *(f.cells() for f in figures if not f.column)]
+    cells = {(f.work, f.column): f"{f.value:.2f}x" for f in figures if f.column}
+    works, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    grid = [["Against ping", *columns], *([work, *(cells.get((work, c), "") for c in columns)] for work in works)]
+    return "\n\n".join(_table(rows) for rows in (main, grid) if len(rows) > 1)
+
+
+def _table(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

@@ -98,7 +98,7 @@ def clusters(bench: Bench) -> Iterator[Figure]:
     control, policy = bench.lab.ssh, bench.lab.workload.policy()
     many = control.aliases(CLUSTERS)
     runs = (audit(control, policy, many), control.ping(many), audit(control, policy), control.ping())
-    ours, floor, one, one_ping = medians(bench.rounds(2), *runs)
+    ours, floor, one, one_ping = medians(bench.rounds(1), *runs)
     yield Figure(f"Audit of {CLUSTERS} clusters, 5 forks", ours, floor, "ping")
     yield Figure("Each further cluster", (ours - one) / (CLUSTERS - 1), (floor - one_ping) / (CLUSTERS - 1), "ping")
 

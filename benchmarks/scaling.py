@@ -38,7 +38,8 @@ def offline(bench: Bench) -> Iterator[Figure]:
     loop = control.playbook("audit", offline_conf=conf("loop", "Include slurm.conf\n"))
     billion = control.playbook("audit", offline_conf=conf("billion", "NodeName=a[0-999]b[0-999]c[0-999]\n"))
     refusals = [run.printing(r"slurm\.conf:5", succeeds=False) for run in (loop, billion)]
-    many, few, looped, expanded, ping = medians(bench.rounds(2), large, small, *refusals, control.ping())
+    small()  # the first run compiles the collection
+    many, few, looped, expanded, ping = medians(bench.rounds(1), large, small, *refusals, control.ping())
     yield Figure("Offline audit of 50,000 node lines", many, few, "for 5,000", at_most=12)
     yield Figure("Refusing an Include loop", looped, ping, "ping")
     yield Figure("Refusing a billion host names", expanded, ping, "ping")

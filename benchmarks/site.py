@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tools.lab.cluster import Cluster
 from tools.lab.options import Options
+from tools.lab.podman import LabError
 
 from .control import OnTheHost, OverSsh
 from .workload import BACKFILL, RESERVATION_START, Workload
@@ -77,11 +78,13 @@ class Site:
     def _submit_jobs(self) -> None:
         """All wait for g01, which one job fills. g02 stays free for canaries, and they get a cap to try."""
         self.shell("sacctmgr -i modify qos normal set MaxTRESPerUser=gres/gpu=8 Flags=DenyOnLimit")
-        submit = "sbatch --quiet --nodelist=g01 --export=NONE --output=/dev/null"
+        submit = "sbatch --quiet --nodelist=g01 --output=/dev/null"
         self.shell(f"runuser -u carol -- {submit} --gres=gpu:8 --time=13-0 --wrap='exec sleep 13d'")
         self.shell("lab-wait sh -c 'squeue --noheader --states=RUNNING | grep .'")
         chance = random.Random(self.workload.seed)
         for user in ("alice", "bob"):
             jobs = "\n".join(chance.choices(_WAYS_TO_WAIT, k=self.size.jobs // 2))
             self.shell(f"runuser -u {user} -- xargs -L1 -P4 {submit} --wrap=true", jobs)
+        if self.shell("sinfo --noheader --dead --partition=gpu --format=%N").strip():
+            raise LabError("A node stopped answering while the queue was filled.")
         self.shell(f"touch {_FILLED}")

@@ -95,7 +95,7 @@ def from_empty(bench: Bench) -> Iterator[Figure]:
         return timed
 
     bare_load = on_empty(lambda: _load_and_read(site, text))
-    ours, *floor = medians(bench.rounds(2), on_empty(work), site.ssh.ping(), bare_load)
+    ours, *floor = medians(bench.rounds(1), on_empty(work), site.ssh.ping(), bare_load)
     site.empty()
     yield Figure("All of L's accounting from empty", ours, sum(floor), "ping + load + read", at_most=1.5)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -20,11 +22,13 @@ from ..cluster.access import (
 from ..cluster.associations import ASSOCIATION, association_key
 from ..cluster.limits import Limit, contest, own_limits
 from ..cluster.model import Cluster
-from .hardware import GPU
+from ..cluster.snapshot import UnavailableError
+from .hardware import GPU, gpu_partitions, is_linear
 
 # Limits on what is held at one time: by all of a user's jobs, and by one.
 TOTAL_CAPS = ("max_tres_per_user", "max_tres_per_account", "grp_tres")
 CAPS = (*TOTAL_CAPS, "max_tres_per_job")
+_JOB_COUNTS = ("max_jobs", "max_submit_jobs", "grp_jobs", "grp_submit_jobs")
 
 
 class Route(NamedTuple):
@@ -49,9 +53,20 @@ class Grant(NamedTuple):
     partitions: tuple[str, ...]
 
 
+class _Level(NamedTuple):
+    """An association that has limits."""
+
+    name: str
+    limits: Hashable  # without the amounts of those that count jobs
+    job_counts: tuple[int, ...]
+
+
 @dataclass
 class Rights:
-    """Users whose rights and limits differ only in the names of their associations. The first stands for them all."""
+    """Users who differ only in their associations' names, or in job counts that their GPU jobs can't reach.
+
+    The first stands for them all.
+    """
 
     cluster: Cluster
     grants: dict[str, Grant]  # by the first user's associations
@@ -119,18 +134,36 @@ def all_rights(cluster: Cluster) -> list[Rights]:
             by_user.setdefault(user, []).append(name)
     survey = _Survey(cluster)
     found: dict[Hashable, Rights] = {}
+    most_jobs: dict[Hashable, float] = {}
     for user, own in sorted(by_user.items()):
         grants = {name: survey.grant(name, own) for name in own}
         chains = [survey.limited_levels(name) for name in own]
-        names = list(dict.fromkeys([*own, *(level for chain in chains for level, _ in chain)]))
+        names = list(dict.fromkeys([*own, *(level.name for chain in chains for level in chain)]))
         accounts = [association_key(name).account for name in own]
         shape = (
             tuple(grants.values()),
             tuple(map(accounts.index, accounts)),
-            tuple(tuple((names.index(level), limits) for level, limits in chain) for chain in chains),
+            tuple(tuple((names.index(level.name), level.limits) for level in chain) for chain in chains),
         )
-        found.setdefault(shape, Rights(cluster, grants)).members[user] = names
+        counts = [count for chain in chains for level in chain for count in level.job_counts]
+        if counts and shape not in most_jobs:
+            most_jobs[shape] = _most_gpu_jobs(Rights(cluster, grants, {user: names}))
+        reachable = tuple(count if count <= most_jobs[shape] else None for count in counts)
+        found.setdefault((shape, reachable), Rights(cluster, grants)).members[user] = names
     return list(found.values())
+
+
+def _most_gpu_jobs(rights: Rights) -> float:
+    """A number that their running GPU jobs can't exceed, since each takes a whole GPU under some cap."""
+    cluster = rights.cluster
+    with suppress(UnavailableError):
+        if {"limits", "qos"} <= cluster.enforced and GPU in cluster.tracked_tres and not cluster.derive(is_linear):
+            hardware = cluster.derive(gpu_partitions)
+            routes = [route for route in rights.routes if route.partition in hardware]
+            if not any(hardware[route.partition].has_shards for route in routes):
+                caps = (tightest(route.limits, TOTAL_CAPS) for route in routes)
+                return sum(cap.amount if cap else math.inf for cap in caps)
+    return math.inf
 
 
 class _Survey:
@@ -140,7 +173,7 @@ class _Survey:
         self.cluster = cluster
         self._qos: dict[Hashable, tuple[tuple[str, ...], str]] = {}
         self._partitions: dict[str, tuple[str, ...]] = {}
-        self._levels: dict[str, list[tuple[str, Hashable]]] = {}
+        self._levels: dict[str, list[_Level]] = {}
 
     def grant(self, association: str, siblings: Collection[str]) -> Grant:
         key = association_key(association)
@@ -153,16 +186,18 @@ class _Survey:
             partitions = tuple(name for name in partitions if f"{association}/{name.lower()}" not in siblings)
         return Grant(*self._qos_of(association, key.account), partitions)
 
-    def limited_levels(self, association: str) -> list[tuple[str, Hashable]]:
+    def limited_levels(self, association: str) -> list[_Level]:
         account = association_key(association).account
         if account not in self._levels:
             above = lineage(self.cluster, association)[1:]
             self._levels[account] = [level for name in above for level in self._level(name)]
         return self._level(association) + self._levels[account]
 
-    def _level(self, name: str) -> list[tuple[str, Hashable]]:
-        limits = frozenset(own_limits("", ASSOCIATION, self.cluster.associations[name]))
-        return [(name, limits)] if limits else []
+    def _level(self, name: str) -> list[_Level]:
+        limits = sorted(own_limits("", ASSOCIATION, self.cluster.associations[name]))
+        blanked = tuple(limit.field if limit.field in _JOB_COUNTS else limit for limit in limits)
+        counts = tuple(limit.amount for limit in limits if limit.field in _JOB_COUNTS)
+        return [_Level(name, blanked, counts)] if limits else []
 
     def _open_to(self, account: str) -> tuple[str, ...]:
         cluster = self.cluster

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from .fields import Field, Table
@@ -96,6 +97,7 @@ class AssociationKey(NamedTuple):
         return "/".join([part.replace("/", "|") for part in self if part])
 
 
+@cache
 def association_key(name: str) -> AssociationKey:
     return AssociationKey(*[part.replace("|", "/") for part in name.split("/")])
 

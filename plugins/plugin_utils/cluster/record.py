@@ -27,7 +27,7 @@ class Record(dict[str, Value]):
         return cast("dict[str, int]", self.get(name, {}))
 
     def with_values(self, values: dict[str, Value]) -> Record:
-        return Record({name: value for name, value in {**self, **values}.items() if value not in (None, "", [], {})})
+        return Record({name: value for name, value in {**self, **values}.items() if value or value == 0})
 
 
 def differing(before: Record | None, after: Record | None) -> list[str]:

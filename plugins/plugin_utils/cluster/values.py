@@ -57,7 +57,7 @@ class Count(ValueType):
     ordered = True
 
     def parse(self, text: str) -> int:
-        number = parse_size(text, "")
+        number = int(text) if len(text) < 20 and text.isascii() and text.isdigit() else parse_size(text, "")
         if not self.lowest <= number <= self.highest:
             raise ValueError(f"{text} is outside {self.lowest} to {self.highest}")
         return number

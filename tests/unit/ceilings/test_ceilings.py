@@ -23,6 +23,20 @@ def test_users_of_like_accounts_share_the_work_and_keep_their_own_names():
     assert found["ben"]["limited_by"] == ["account b GrpTRES=gres/gpu=3"]
 
 
+@pytest.mark.parametrize(
+    ("qos", "groups", "reachable"),
+    [
+        (CAPPED, [["ann"], ["ben"], ["cy", "di"]], [1, 2, 2, 2]),
+        ({}, [["ann"], ["ben"], ["cy"], ["di"]], [1, 2, 3, 9]),
+    ],
+)
+def test_job_counts_set_users_apart_only_where_they_can_be_reached(qos, groups, reachable):
+    counts = {"ann": 1, "ben": 2, "cy": 3, "di": 9}
+    cluster = made_up(qos, {f"a/{user}": {"max_jobs": n, "max_tres_per_job": gpus(1)} for user, n in counts.items()})
+    assert [list(rights.members) for rights in all_rights(cluster)] == groups
+    assert [entry["reachable"] for entry in gpu_ceilings(cluster)] == reachable
+
+
 def test_a_cap_above_the_hardware_gives_the_hardware():
     entry = by_user(made_up({"normal": {"max_tres_per_user": gpus(99)}}, {"a/ann": {}}))["ann"]
     assert (entry["gpus"], entry["limited_by"]) == (16, [])
