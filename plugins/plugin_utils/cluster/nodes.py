@@ -98,14 +98,17 @@ def _defined_node(name: str, entry: Entry) -> Node:
         text = entry.value(key) or ""
         return int(text) if text.isdecimal() else default
 
-    threads = number("ThreadsPerCore", 1)
-    sockets = number("Sockets", number("Boards", 1) * number("SocketsPerBoard", 1))
-    cpus = number("CPUs", number("Procs", sockets * number("CoresPerSocket", 1) * threads))
+    cores, threads, boards = (number(key, 1) or 1 for key in ("CoresPerSocket", "ThreadsPerCore", "Boards"))
+    cpus = number("CPUs", 0)
+    implied = 0 if cpus % (cores * threads) else cpus // (cores * threads)
+    sockets = boards * number("SocketsPerBoard", 0) or number("Sockets", 0) or implied or boards
+    if cpus not in (sockets, sockets * cores):  # CPUs may count sockets or cores; Slurm corrects any other figure
+        cpus = sockets * cores * threads
     return Node(
         name=name,
         hostname=name,
         address=name,
-        cpus=cpus - number("CoreSpecCount", 0) * threads,
+        cpus=cpus - number("CoreSpecCount", 0) * (threads if cpus > sockets * cores else 1),
         threads_per_core=threads,
         sockets=sockets,
         memory=number("RealMemory", 1) - number("MemSpecLimit", 0),
