@@ -12,9 +12,9 @@ from ..cluster.record import Record
 from ..cluster.scheduler import SCHEDULER
 from ..cluster.settings import SAFE_KEYS
 from ..plan.kinds.qos import blank
-from ..plan.pools.export import policy_entries
 from .accounts import export_accounts
 from .entries import Entries
+from .pools import policy_entries
 
 
 def export_sections(cluster: Cluster, entries: Entries) -> Json:

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.model import Cluster
 from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.snapshot import Snapshot
+from ansible_collections.slurmward.policy.plugins.plugin_utils.export.pools import policy_entries
 from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.pools.by_nodes import _first_that_sum_to
-from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.pools.export import policy_entries
 from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.remediation import plan_remediation
 from ansible_collections.slurmward.policy.plugins.plugin_utils.policy.document import PolicyError
 from ansible_collections.slurmward.policy.plugins.plugin_utils.policy.model import parse_policy
