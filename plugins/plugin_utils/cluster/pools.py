@@ -12,6 +12,7 @@ from .nodes import Node
 from .record import Record
 from .reservations import is_floating, is_whole_nodes, reserved_gpus
 
+POOL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,47}")
 _SUFFIX = re.compile(r"(.+?)\.(part|stage|swap)\d+")
 
 

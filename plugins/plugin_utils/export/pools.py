@@ -7,7 +7,7 @@ from typing import Any
 
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
-from ..cluster.pools import PartitionPool, first_type, gpu_tres, known_nodes, partition_pools, split_name
+from ..cluster.pools import POOL_NAME, PartitionPool, first_type, gpu_tres, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
 from ..cluster.reservation_times import show_moment
 from ..cluster.reservations import OUTPUT_FLAGS, RESERVATION, is_floating, is_whole_nodes, reserved_gpus
@@ -16,7 +16,6 @@ from ..plan.pools.by_gpus import fair_cores
 from ..plan.pools.room import cpus_per_core
 from ..plan.pools.target import Target, is_spoilt
 from ..policy.sections.reservations import DENIALS
-from ..policy.sections.short_pools import POOL_NAME
 
 Entry = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
-from ..cluster.pools import floating, gpus_held, known_nodes, nearest_node_count, split_name
+from ..cluster.pools import POOL_NAME, floating, gpus_held, known_nodes, nearest_node_count, split_name
 from ..cluster.record import Record
 from ..cluster.reservations import is_whole_nodes, reserved_gpus
 from ..cluster.units import MINUTE, show_time
@@ -34,8 +34,6 @@ def partitions_of(cluster: Cluster, record: Record) -> dict[str, Record]:
 
 def pool_policy(cluster: Cluster, name: str, record: Record) -> dict[str, Any] | None:
     """The policy that adopts a floating reservation as a pool that works here."""
-    from ..policy.sections.short_pools import POOL_NAME
-
     pool, nodes = split_name(name)[0], [node for node in known_nodes(cluster, record.words("nodes")) if node.gpus()]
     if "offset" not in record or not nodes or not POOL_NAME.fullmatch(pool):
         return None
