@@ -11,6 +11,7 @@ from functools import cached_property
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..cluster.record import Record
+from ..cluster.selection import is_cons_tres
 from .hardware import GPU, SHARD, NodeGroup, gpu_partitions
 
 JOBS = "jobs"
@@ -105,21 +106,17 @@ def nodes_matter(cluster: Cluster, name: str, limits: Sequence[Limit]) -> bool:
     partition = cluster.partitions[name]
     return (
         cluster.derive(gpu_partitions)[name].exclusive
-        or not _takes_gpu_counts(cluster)
+        or not is_cons_tres(cluster)
         or "max_nodes" in partition
         or (partition.number("min_nodes") or 0) > 1
         or any(limit.tres == "node" or (limit.field, limit.tres) == ("max_tres_per_node", GPU) for limit in limits)
     )
 
 
-def _takes_gpu_counts(cluster: Cluster) -> bool:
-    return "cons_tres" in (cluster.setting("SelectType") or "cons_tres")
-
-
 def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[Form]:
     hardware = cluster.derive(gpu_partitions)[name]
     gres = required_type(limits) or GPU
-    by_count, by_node = _takes_gpu_counts(cluster), nodes_matter(cluster, name, limits)
+    by_count, by_node = is_cons_tres(cluster), nodes_matter(cluster, name, limits)
     by_width: dict[int, list[NodeGroup]] = {}
     for group in hardware.groups:
         if gres == GPU or gres in {f"{GPU}:{gpu_type}".lower() for gpu_type in group.sample.gpu_types}:

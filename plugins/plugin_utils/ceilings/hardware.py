@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
+from ..cluster.selection import is_linear
 
 GPU, SHARD = "gres/gpu", "gres/shard"
 
@@ -79,11 +80,6 @@ def node_groups(cluster: Cluster) -> list[NodeGroup]:
                 groups[key] = NodeGroup(frozenset(partitions), node)
             groups[key].names.append(name)
     return sorted((group for group in groups.values() if group.width), key=lambda g: (len(g.partitions), -g.width))
-
-
-def is_linear(cluster: Cluster) -> bool:
-    """select/linear gives out whole nodes, and checks each job's GPUs against a cap as if it were the only one."""
-    return "linear" in (cluster.setting("SelectType") or "")
 
 
 def gpu_partitions(cluster: Cluster) -> dict[str, PartitionGpus]:

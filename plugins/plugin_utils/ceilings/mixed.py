@@ -11,8 +11,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..cluster.model import Cluster
+from ..cluster.selection import is_linear
 from .forms import nodes_matter
-from .hardware import GPU, gpu_partitions, is_linear
+from .hardware import GPU, gpu_partitions
 from .rights import TOTAL_CAPS, Route, tightest
 from .search import Batch, Search, State
 from .shapes import counted_tres

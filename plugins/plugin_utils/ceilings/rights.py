@@ -22,8 +22,9 @@ from ..cluster.access import (
 from ..cluster.associations import ASSOCIATION, association_key
 from ..cluster.limits import Limit, contest, own_limits
 from ..cluster.model import Cluster
+from ..cluster.selection import is_linear
 from ..cluster.snapshot import UnavailableError
-from .hardware import GPU, gpu_partitions, is_linear
+from .hardware import GPU, gpu_partitions
 
 # Limits on what is held at one time: by all of a user's jobs, and by one.
 TOTAL_CAPS = ("max_tres_per_user", "max_tres_per_account", "grp_tres")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..cluster.access import lineage
 from ..cluster.limits import Limit, qos_order
 from ..cluster.model import Cluster
+from ..cluster.selection import is_linear
 from .forms import JOBS, Form, forms_in
-from .hardware import is_linear
 from .rights import Route
 
 _JOB_COUNTS = ("jobs", "submit_jobs")

@@ -116,22 +116,3 @@ def first_type(node: Node) -> str | None:
 
 def gpu_tres(gpu_type: str | None) -> str:
     return f"gres/gpu:{gpu_type}".lower() if gpu_type else "gres/gpu"
-
-
-def schedules_memory(cluster: Cluster) -> bool:
-    return "MEMORY" in (cluster.setting("SelectTypeParameters") or "").upper()
-
-
-def memory_setting(cluster: Cluster, partition: Record, field: str, keyword: str) -> int:
-    found = partition.get(field) or cluster.typed_setting(keyword)
-    return found if isinstance(found, int) else 0
-
-
-def default_memory(cluster: Cluster, partition: Record, gpus: int, cpus: int, jobs: int = 1) -> int:
-    """What jobs that name no memory take of a node, with these GPUs and CPUs between them. 0 is all of it."""
-    return (
-        memory_setting(cluster, partition, "def_mem_per_gpu", "DefMemPerGPU") * gpus
-        or (partition.number("def_mem_per_node") or 0) * jobs
-        or memory_setting(cluster, partition, "def_mem_per_cpu", "DefMemPerCPU") * cpus
-        or memory_setting(cluster, partition, "def_mem_per_node", "DefMemPerNode") * jobs
-    )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..ceilings.hardware import is_linear
 from ..ceilings.rights import TOTAL_CAPS, all_rights
 from ..cluster.limits import stored_limits
 from ..cluster.model import Cluster
+from ..cluster.selection import is_linear
 from ..prose import some
 from ._caps import show, stored_gpu_limits
 from ._places import where

@@ -8,19 +8,10 @@ from collections.abc import Iterator
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import (
-    PartitionPool,
-    default_memory,
-    first_type,
-    gpus_held,
-    known_nodes,
-    memory_setting,
-    partition_pools,
-    schedules_memory,
-    split_name,
-)
+from ..cluster.pools import PartitionPool, first_type, gpus_held, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
 from ..cluster.reservations import is_whole_nodes, reserved_gpus
+from ..cluster.selection import default_memory, memory_setting, schedules_memory
 from ..cluster.units import show_memory, show_time
 from ..prose import count, some
 from ._backfill import backfill_runs

@@ -13,10 +13,11 @@ from typing import NamedTuple
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import default_memory, free_name, gpu_tres, known_nodes, schedules_memory, split_name
+from ...cluster.pools import free_name, gpu_tres, known_nodes, split_name
 from ...cluster.record import Record
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import is_floating
+from ...cluster.selection import default_memory, schedules_memory
 from ...cluster.units import DAY, HOUR, MINUTE, show_time
 from ...rules.model import Finding
 from ..draft import Draft

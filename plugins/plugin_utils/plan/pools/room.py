@@ -5,9 +5,10 @@ from __future__ import annotations
 from ...cluster.jobs import Job
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import default_memory, gpu_tres, schedules_memory
+from ...cluster.pools import gpu_tres
 from ...cluster.record import Record
 from ...cluster.reservations import YEAR
+from ...cluster.selection import default_memory, schedules_memory
 
 _NOT_FOR_RESERVING = frozenset({"NOT_RESPONDING", "UNKNOWN", "REBOOT_ISSUED", "POWERING_DOWN"})
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...cluster.hostlist import compress
 from ...cluster.pools import nearest_node_count, partition_pools, split_name
 from ...cluster.reservations import is_floating
+from ...cluster.selection import is_cons_tres
 from ...cluster.versions import show_version
 from ...policy.document import Key
 from ...policy.sections.short_pools import SHORT_POOL, Pool
@@ -85,7 +86,7 @@ def _plan_gpus(draft: Draft, target: Target, key: Key, shorter: Sequence[Target]
     if not draft.cluster.can("gpu_reservations_work"):
         draft.refuse(target.item, f"The method gpus won't work: {_gpu_support(draft)}.", _alternatives(target))
         return False
-    if "cons_tres" not in (draft.cluster.setting("SelectType") or "cons_tres") or not draft.cluster.has_database:
+    if not is_cons_tres(draft.cluster) or not draft.cluster.has_database:
         message = "Slurm reserves GPUs only with select/cons_tres and slurmdbd."
         draft.refuse(target.item, message, _alternatives(target))
         return False
