@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..cluster.gpus import type_for
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..cluster.record import Record
@@ -119,7 +120,7 @@ def _kinds(cluster: Cluster, name: str, limits: Sequence[Limit]) -> Iterator[For
     by_count, by_node = is_cons_tres(cluster), nodes_matter(cluster, name, limits)
     by_width: dict[int, list[NodeGroup]] = {}
     for group in hardware.groups:
-        if gres == GPU or gres in {f"{GPU}:{gpu_type}".lower() for gpu_type in group.sample.gpu_types}:
+        if gres == GPU or type_for(gres, [group.sample]):
             by_width.setdefault(group.width if by_node else hardware.widest, []).append(group)
     for width, groups in sorted(by_width.items(), reverse=True):
         yield Form(tuple(groups), gres, width, exclusive=hardware.exclusive, by_count=by_count, nodes_matter=by_node)

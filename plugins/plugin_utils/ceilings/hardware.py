@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..cluster.gpus import gpu_tres
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.selection import is_linear
@@ -58,7 +59,7 @@ class PartitionGpus:
         for group in self.groups:
             for gres in group.sample.gres:
                 if gres.name == "gpu" and gres.type:
-                    found[f"{GPU}:{gres.type}".lower()] += gres.count * len(group.names)
+                    found[gpu_tres(gres.type)] += gres.count * len(group.names)
         return found
 
     @cached_property

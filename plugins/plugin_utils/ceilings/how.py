@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
+from ..cluster.gpus import gpu_amount, type_for
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from .forms import Form
@@ -75,10 +76,9 @@ def _line(cluster: Cluster, batch: Batch, avoided: Sequence[NodeGroup]) -> Line:
 def _request(form: Form, size: int) -> list[str]:
     if form.gres == SHARD:
         return [f"--gres=shard:{form.groups[0].shards_per_gpu // form.pieces}"]
-    # TRES are in lower case, and a request must spell the type as the node does.
-    named = next((f"{name}:" for name in form.groups[0].sample.gpu_types if f"{GPU}:{name}".lower() == form.gres), "")
+    amount = gpu_amount(type_for(form.gres, [form.groups[0].sample]), size)
     if not form.by_count and form.exclusive:
         return [f"--nodes={form.nodes(size)}"]
     if not form.by_count:
-        return [f"--gres=gpu:{named}{size}"]
-    return [f"--gpus={named}{size}"] + [f"--nodes={form.nodes(size)}"] * form.nodes_matter
+        return [f"--gres=gpu:{amount}"]
+    return [f"--gpus={amount}"] + [f"--nodes={form.nodes(size)}"] * form.nodes_matter

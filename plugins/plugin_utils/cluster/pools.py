@@ -107,12 +107,3 @@ def nearest_node_count(nodes: Iterable[Node], gpus: int) -> int:
     """The whole-node pool nearest in size, which leaves a node for long jobs if there are two."""
     sizes = [node.gpus() for node in nodes]
     return max(1, min(len(sizes) - 1, round(gpus * len(sizes) / max(1, sum(sizes)))))
-
-
-def first_type(node: Node) -> str | None:
-    """The type that Slurm hands out first to a job that names none."""
-    return next((gres.type for gres in node.gres if gres.name == "gpu"), None)
-
-
-def gpu_tres(gpu_type: str | None) -> str:
-    return f"gres/gpu:{gpu_type}".lower() if gpu_type else "gres/gpu"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..cluster.gpus import first_type, gpu_tres
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
-from ..cluster.pools import POOL_NAME, PartitionPool, first_type, gpu_tres, known_nodes, partition_pools, split_name
+from ..cluster.pools import POOL_NAME, PartitionPool, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
 from ..cluster.reservation_times import show_moment
 from ..cluster.reservations import OUTPUT_FLAGS, RESERVATION, is_floating, is_whole_nodes, reserved_gpus

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from ..cluster.gpus import gpu_amount, type_for
 from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
 from ..cluster.pools import known_nodes, owned_by_pools
@@ -46,11 +47,9 @@ def _tightest(cluster: Cluster, policy: Policy, route: Route) -> list[Limit]:
 
 def _canary(cluster: Cluster, route: Route, limit: Limit) -> Canary | None:
     nodes = known_nodes(cluster, cluster.partitions[route.partition].words("nodes"))
-    types = {(name or "").lower(): name for node in nodes for name in node.gpu_types}
-    kind = limit.tres.partition(":")[2]
-    gpu_type = types.get(kind, kind) if kind else None
+    gpu_type = type_for(limit.tres, nodes) or limit.tres.partition(":")[2] or None
     counts, gpus = [node.gpus(gpu_type) for node in nodes], limit.amount + 1
-    amount = f"{gpu_type}:{gpus}" if gpu_type else str(gpus)
+    amount = gpu_amount(gpu_type, gpus)
     if gpus <= max(counts, default=0):
         return Canary(route, MINUTE, ("--nodes=1", f"--gres=gpu:{amount}"))
     if gpus <= sum(counts) and limit.field != "max_tres_per_node":

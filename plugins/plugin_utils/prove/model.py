@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..ceilings.rights import CAPS
 from ..cluster.access import allowed_qos, association_for, default_qos, denial
 from ..cluster.associations import association_key
+from ..cluster.gpus import is_gpu
 from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
 from ..cluster.units import MINUTE
@@ -118,7 +120,4 @@ def route_limits(cluster: Cluster, route: Route) -> list[Limit]:
 
 
 def is_gpu_cap(limit: Limit) -> bool:
-    counts = limit.field in ("grp_tres", "max_tres") or re.fullmatch(
-        r"max_tres_per_(user|job|account|node)", limit.field
-    )
-    return bool(counts) and limit.tres.partition(":")[0] == "gres/gpu"
+    return limit.field in (*CAPS, "max_tres_per_node") and is_gpu(limit.tres)

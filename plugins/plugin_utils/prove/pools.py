@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..cluster.gpus import gpu_amount, gpu_tres, type_for
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.pools import PartitionPool, floating, gpus_held, known_nodes, partition_pools, split_name
@@ -34,9 +35,9 @@ class Trial:
 
     @property
     def request(self) -> tuple[str, ...]:
-        gres = ":".join(filter(None, ("gpu", self.gpu_type, str(self.gpus))))
+        amount = gpu_amount(self.gpu_type, self.gpus)
         cpus = [f"--cpus-per-task={self.cpus}"] * (self.cpus > 1)
-        return ("--nodes=1", f"--nodelist={self.node.name}", f"--gres={gres}", *cpus)
+        return ("--nodes=1", f"--nodelist={self.node.name}", f"--gres=gpu:{amount}", *cpus)
 
     def fits(self, node: Node) -> bool:
         free_gpus = node.gpus(self.gpu_type) - node.used_gpus(self.gpu_type)
@@ -134,10 +135,8 @@ def _long_held(cluster: Cluster, node: Node, max_time: int, tres: str) -> int:
 def _trial(cluster: Cluster, route: Route, record: Record, node: Node, max_time: int) -> Trial:
     if is_whole_nodes(record):
         return Trial(route, node, None, 1, 1)
-    kind = reserved_gpus(record)[1]
-    gpu_type = next((name for name in node.gpu_types if name and name.lower() == kind), None)
-    tres = f"gres/gpu:{kind}" if gpu_type else "gres/gpu"
-    outside = node.gpus(gpu_type) - gpus_held(record, node) - _long_held(cluster, node, max_time, tres)
+    gpu_type = type_for(gpu_tres(reserved_gpus(record)[1]), [node])
+    outside = node.gpus(gpu_type) - gpus_held(record, node) - _long_held(cluster, node, max_time, gpu_tres(gpu_type))
     if gpus_held(record, node) and outside < _gpu_cap(cluster, route):
         return Trial(route, node, gpu_type, max(0, outside) + 1, 1)
     kept = (record.number("core_count") or 0) // len(record.words("nodes")) * cpus_per_core(cluster, node)
@@ -153,8 +152,7 @@ def _partitioned(cluster: Cluster, user: str, pool: PartitionPool) -> Round:
     if not long_route or not short_route:
         return _untried(pool.name, "inconclusive", f"{user} can't submit to both of its partitions.")
     nodes = known_nodes(cluster, cluster.partitions[pool.name].words("nodes"))
-    kind = pool.tres.partition(":")[2]
-    typed = next((f"{name}:" for node in nodes for name in node.gpu_types if name and name.lower() == kind), "")
+    gpu_type = type_for(pool.tres, nodes)
     held = sum(
         job.tres.get(pool.tres, 0) for job in cluster.jobs if job.running and job.partitions[0] in pool.long_partitions
     )
@@ -180,5 +178,5 @@ def _partitioned(cluster: Cluster, user: str, pool: PartitionPool) -> Round:
             ),
         ]
 
-    long_job = Canary(long_route, max_time + MINUTE, (f"--gpus={typed}{gpus}",))
-    return Round([long_job, Canary(short_route, max_time, (f"--gpus={typed}1",))], judge)
+    long_job = Canary(long_route, max_time + MINUTE, (f"--gpus={gpu_amount(gpu_type, gpus)}",))
+    return Round([long_job, Canary(short_route, max_time, (f"--gpus={gpu_amount(gpu_type, 1)}",))], judge)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from ..ceilings.hardware import GPU, gpu_partitions
+from ..ceilings.hardware import gpu_partitions
 from ..ceilings.rights import CAPS, Rights, Route, all_rights
 from ..cluster.associations import association_key
+from ..cluster.gpus import is_gpu
 from ..cluster.limits import Limit, stored_limits
 from ..cluster.model import Cluster
 from ..cluster.qos import QOS
@@ -16,10 +17,6 @@ from ..prose import count, some
 
 # Every field that can cap GPUs.
 CAP_FIELDS = (*CAPS, "max_tres_per_node")
-
-
-def is_gpu(tres: str) -> bool:
-    return tres.partition(":")[0] == GPU
 
 
 def stored_gpu_limits(cluster: Cluster) -> list[Limit]:

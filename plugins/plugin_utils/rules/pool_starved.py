@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from ..cluster.gpus import first_type
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import PartitionPool, first_type, gpus_held, known_nodes, partition_pools, split_name
+from ..cluster.pools import PartitionPool, gpus_held, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
 from ..cluster.reservations import is_whole_nodes, reserved_gpus
 from ..cluster.selection import default_memory, memory_setting, schedules_memory

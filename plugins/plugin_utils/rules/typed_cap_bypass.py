@@ -9,10 +9,11 @@ from ..ceilings.forms import required_type
 from ..ceilings.hardware import GPU, PartitionGpus, gpu_partitions
 from ..ceilings.report import submit_plugins
 from ..ceilings.rights import CAPS, TOTAL_CAPS, tightest
+from ..cluster.gpus import is_gpu
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..prose import some
-from ._caps import CAP_FIELDS, gpu_routes, holders, is_gpu, one_subject, policy_for, show, stored_gpu_limits
+from ._caps import CAP_FIELDS, gpu_routes, holders, one_subject, policy_for, show, stored_gpu_limits
 from .model import Finding, Rule
 
 

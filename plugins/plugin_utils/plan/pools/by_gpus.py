@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ...cluster.gpus import gpu_tres
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import free_name, gpu_tres, known_nodes, split_name
+from ...cluster.pools import free_name, known_nodes, split_name
 from ...cluster.record import Record
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import is_floating

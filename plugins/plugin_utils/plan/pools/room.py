@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ...cluster.gpus import gpu_tres
 from ...cluster.jobs import Job
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import gpu_tres
 from ...cluster.record import Record
 from ...cluster.reservations import YEAR
 from ...cluster.selection import default_memory, schedules_memory

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...cluster.gpus import first_type, gpu_tres
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
-from ...cluster.pools import first_type, gpu_tres, known_nodes, split_name
+from ...cluster.pools import known_nodes, split_name
 from ...cluster.record import Record
 from ...cluster.reservations import YEAR, is_floating
 from ...policy.sections.short_pools import Pool
