@@ -41,8 +41,8 @@ def execute(
     return done
 
 
-def podman(*argv: str | Path, stdin: bytes = b"") -> str:
-    return execute(*PODMAN, *argv, stdin=stdin).stdout.decode().strip()
+def podman(*argv: str | Path) -> str:
+    return execute(*PODMAN, *argv).stdout.decode().strip()
 
 
 def install_programs(packages: Mapping[str, str] = PACKAGE_OF_PROGRAM) -> None:
