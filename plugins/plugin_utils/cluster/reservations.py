@@ -137,3 +137,8 @@ def reserved_gpus(record: Record) -> tuple[int, str | None]:
     tres = record.tres("tres")
     typed = {name.partition(":")[2]: amount for name, amount in tres.items() if name.startswith("gres/gpu:")}
     return tres.get("gres/gpu", sum(typed.values())), next(iter(typed)) if len(typed) == 1 else None
+
+
+def cores_per_node(record: Record) -> int:
+    """Slurm shows only the total, which is taken to be spread evenly."""
+    return (record.number("core_count") or 0) // len(record.words("nodes"))

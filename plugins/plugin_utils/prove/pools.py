@@ -14,7 +14,7 @@ from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.pools import PartitionPool, floating, gpus_held, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
-from ..cluster.reservations import is_whole_nodes, reserved_gpus
+from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus
 from ..cluster.units import MINUTE, show_time
 from ..plan.pools.room import can_reserve, cpus_per_core, jobs_by_node
 from ..plan.pools.target import item_of
@@ -96,9 +96,8 @@ def _reserved(cluster: Cluster, user: str, pool: str, records: Sequence[Record],
             if short.queued and not short.limited and trial.fits(later.nodes[trial.node.name]):
                 results[0] = "disproven"
             # If another long job ended meanwhile, this one may have had its place.
-            if long.ran and _long_held(later, trial.node, max_time, "cpu") >= _long_held(
-                cluster, trial.node, max_time, "cpu"
-            ):
+            held_then, held_now = (_long_held(view, trial.node, max_time, "cpu") for view in (cluster, later))
+            if long.ran and held_now >= held_then:
                 results[1] = "disproven"
         return [
             Proof(item_of(pool), _SHORT, results[0], f"A job of {show_time(max_time)} with {trial} {short}.", 1),
@@ -139,7 +138,7 @@ def _trial(cluster: Cluster, route: Route, record: Record, node: Node, max_time:
     outside = node.gpus(gpu_type) - gpus_held(record, node) - _long_held(cluster, node, max_time, gpu_tres(gpu_type))
     if gpus_held(record, node) and outside < _gpu_cap(cluster, route):
         return Trial(route, node, gpu_type, max(0, outside) + 1, 1)
-    kept = (record.number("core_count") or 0) // len(record.words("nodes")) * cpus_per_core(cluster, node)
+    kept = cores_per_node(record) * cpus_per_core(cluster, node)
     return Trial(route, node, gpu_type, 1, max(0, node.cpus - kept - _long_held(cluster, node, max_time, "cpu")) + 1)
 
 

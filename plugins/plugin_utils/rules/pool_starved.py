@@ -11,7 +11,7 @@ from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.pools import PartitionPool, gpus_held, known_nodes, partition_pools, split_name
 from ..cluster.record import Record
-from ..cluster.reservations import is_whole_nodes, reserved_gpus
+from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus
 from ..cluster.selection import default_memory, memory_setting, schedules_memory
 from ..cluster.units import show_memory, show_time
 from ..prose import count, some
@@ -87,18 +87,14 @@ def _default_time(partition: Record) -> float:
     return partition.number("default_time") or partition.number("max_time") or math.inf
 
 
-def _cores(record: Record) -> int:
-    return (record.number("core_count") or 0) // len(record.words("nodes"))
-
-
 def _few_cores(cluster: Cluster, name: str, record: Record, node: Node) -> Iterator[Finding]:
     gpus = gpus_held(record, node)
     fair = node.cpus // node.threads_per_core * gpus // max(1, node.gpus())
-    if _cores(record) <= gpus < fair:
+    if cores_per_node(record) <= gpus < fair:
         policy = pool_policy(cluster, name, record)
         yield RULE.finding(
             f"reservation {name}",
-            f"It keeps {count(_cores(record), 'core')} with {count(gpus, 'GPU')} on {node.name}, "
+            f"It keeps {count(cores_per_node(record), 'core')} with {count(gpus, 'GPU')} on {node.name}, "
             f"whose share is {fair}. Long jobs can take all the rest, and then a short job that wants more waits.",
             "" if policy else f"Create it again with cpu={fair} in TRESPerNode.",
             policy=policy,
@@ -109,7 +105,7 @@ def _little_memory(
     cluster: Cluster, subject: str, record: Record, nodes: list[Node], partitions: dict[str, Record]
 ) -> Iterator[Finding]:
     node = max(nodes, key=lambda node: node.used_memory / max(1, node.memory))
-    gpus, cpus = node.gpus() - gpus_held(record, node), node.cpus - _cores(record) * node.threads_per_core
+    gpus, cpus = node.gpus() - gpus_held(record, node), node.cpus - cores_per_node(record) * node.threads_per_core
     if not schedules_memory(cluster) or cpus <= 0:
         return
     for name, partition in partitions.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...cluster.access import takes_qos
 from ...cluster.model import Cluster
 from ...cluster.pools import PartitionPool, partition_pools
 from ...prose import some
@@ -42,7 +43,7 @@ def _other_caps(cluster: Cluster, pool: PartitionPool) -> list[str]:
     usable = [
         name
         for name in cluster.qos.keys() - (of_partitions - granted) - {pool.qos}
-        if any(name in (p.words("allow_qos") or [name]) and name not in p.words("deny_qos") for p in partitions)
+        if any(takes_qos(partition, name) for partition in partitions)
     ]
     caps = [f"qos {name}" for name in sorted(usable) if pool.tres in cluster.qos[name].tres("grp_tres")]
     return caps + [
