@@ -13,6 +13,8 @@ from ..prose import count, some
 from . import views
 from .views import plain
 
+__all__ = ["Style", "plain", "render"]
+
 T = TypeVar("T")
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan", "+": "green", "-": "red", "~": "yellow"}
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")  # a command in backticks stays on one line, so that it can be copied
