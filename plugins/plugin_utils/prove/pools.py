@@ -87,6 +87,9 @@ def _reserved(cluster: Cluster, user: str, pool: str, records: Sequence[Record],
         return _untried(pool, "inconclusive", why)
     trial = min(trials, key=lambda trial: (trial.cpus, trial.gpus, trial.node.name))
 
+    def long_cpus(view: Cluster) -> int:
+        return _long_held(view, trial.node, max_time, "cpu")
+
     def judge(seen: Sequence[Seen], read_again: Callable[[], Cluster]) -> list[Proof]:
         long, short = seen
         kept_out = long.queued and not long.limited and short.ran
@@ -96,8 +99,7 @@ def _reserved(cluster: Cluster, user: str, pool: str, records: Sequence[Record],
             if short.queued and not short.limited and trial.fits(later.nodes[trial.node.name]):
                 results[0] = "disproven"
             # If another long job ended meanwhile, this one may have had its place.
-            held_then, held_now = (_long_held(view, trial.node, max_time, "cpu") for view in (cluster, later))
-            if long.ran and held_now >= held_then:
+            if long.ran and long_cpus(later) >= long_cpus(cluster):
                 results[1] = "disproven"
         return [
             Proof(item_of(pool), _SHORT, results[0], f"A job of {show_time(max_time)} with {trial} {short}.", 1),
