@@ -8,6 +8,7 @@ from .hostlist import expand
 from .model import Cluster
 from .nodes import Node
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NETWORK_FILESYSTEMS = ("nfs", "lustre", "gpfs", "ceph", "beegfs", "cifs", "panfs", "wekafs", "fuse.glusterfs")
 _NOT_RUNNING = frozenset({"DOWN", "NOT_RESPONDING", "POWERED_DOWN", "POWERING_DOWN", "FUTURE"})
 
@@ -20,19 +21,26 @@ def is_configless(cluster: Cluster) -> bool:
     return "enable_configless" in (cluster.conf.value("SlurmctldParameters") or "").lower()
 
 
-def choose_delivery(cluster: Cluster) -> str | None:
+def choose_delivery(cluster: Cluster, asked: str) -> str | None:
     """None if it can't be told."""
+    backups = [names for names in controllers(cluster) if names.isdisjoint({short(cluster.host["name"]), *LOOPBACK})]
+    if asked == "configless" and is_configless(cluster):
+        # Slurm pushes the files to its nodes, and not to its other controllers.
+        listed = any(names & host_names(cluster, host) for names in backups for host in cluster.copies)
+        return "copy" if listed else asked
+    if asked != "auto":
+        return asked
     if cluster.snapshot.data.get("copies"):
         return "copy"
     if is_configless(cluster):
         return "configless"
     if cluster.host.get("filesystem", "").startswith(_NETWORK_FILESYSTEMS):
         return "shared"
-    return "shared" if all(is_local(cluster, node) for node in cluster.nodes.values() if is_running(node)) else None
+    return "shared" if not backups and all(is_local(cluster, node) for node in cluster.nodes.values()) else None
 
 
 def is_local(cluster: Cluster, node: Node) -> bool:
-    return short(cluster.host["name"]) in _names(node) or node.address in ("localhost", "127.0.0.1", "::1")
+    return short(cluster.host["name"]) in _names(node) or node.address in LOOPBACK
 
 
 def is_running(node: Node) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...module_utils.wire import digest
 from ..cluster.conf import SlurmConf
 from ..cluster.hostlist import compress
-from ..cluster.hosts import controllers, host_names, is_configless, is_local, is_running, nodes_by_host, short
+from ..cluster.hosts import LOOPBACK, controllers, host_names, is_configless, is_local, is_running, nodes_by_host, short
 from ..cluster.model import Cluster
 from ..cluster.nodes import defined_nodes
 from ..prose import some
@@ -123,7 +123,7 @@ def _differing_copies(draft: Draft, subjects: Sequence[str], undoing: bool) -> I
 def _missed_controllers(cluster: Cluster) -> Iterator[Hold]:
     here = short(cluster.host["name"])
     named = controllers(cluster)
-    reached = {here, "localhost", "127.0.0.1"}.union(*(host_names(cluster, host) for host in cluster.copies))
+    reached = {here, *LOOPBACK}.union(*(host_names(cluster, host) for host in cluster.copies))
     if missed := [max(names, key=lambda name: name[0].isalpha()) for names in named if names.isdisjoint(reached)]:
         yield Hold(
             SUBJECT,
@@ -141,6 +141,8 @@ def _unreached(cluster: Cluster, undoing: bool) -> Iterator[Hold]:
     for host, copy in copies.items():
         unreadable = not is_configless(cluster) and copy.get("unreadable", {}).get(copy.get("conf"))
         why = copy.get("unreachable") or unreadable
+        if not why and host in served and host not in cluster.copies and not is_configless(cluster):
+            why = f"its {copy['conf']} doesn't name the cluster {cluster.name}."
         if not why or (host not in served and cluster.snapshot.data.get("other_clusters")):
             continue
         if undoing or (host in served and not any(map(is_running, served[host]))):
@@ -151,7 +153,12 @@ def _unreached(cluster: Cluster, undoing: bool) -> Iterator[Hold]:
             fix = "Bring it back, or set its node DOWN in Slurm; a later run then catches it up."
             yield Hold(f"copy {host}", "refused", f"{host} can't get the changed files: {why}", fix)
     covered = {node.name for group in served.values() for node in group}
-    missing = [n.name for n in nodes.values() if n.name not in covered and is_running(n) and not is_local(cluster, n)]
-    if missing and not undoing and not is_configless(cluster):
-        fix = "Put them in the inventory group slurm_config_hosts."
-        yield Hold(SUBJECT, "refused", f"{compress(missing)} wouldn't get the changed files.", fix)
+    if undoing or is_configless(cluster):
+        return
+    missing = [node for node in nodes.values() if node.name not in covered and not is_local(cluster, node)]
+    fix = "Put them in the inventory group slurm_config_hosts."
+    if running := [node.name for node in missing if is_running(node)]:
+        yield Hold(SUBJECT, "refused", f"{compress(running)} wouldn't get the changed files.", fix)
+    # A cloud node has no files until it is made.
+    if away := [node.name for node in missing if not is_running(node) and node.state.isdisjoint(("CLOUD", "FUTURE"))]:
+        yield Hold(f"copy {compress(away)}", "waiting", "These nodes are down, and keep their old files.", fix)

@@ -26,6 +26,7 @@ class Draft:
         # Called once every section has had its turn, to check references against the projected cluster.
         self.final_checks: list[Callable[[], None]] = []
         self.limits: list[tuple[Key, str, frozenset[str]]] = []
+        self.automatic = False  # when undoing: the run has just failed
         self.interrupted = False  # when undoing: the run failed or didn't finish
         self.staying: list[Change] = []  # when undoing: the journal's changes that are to remain
         self._changes: dict[str, Change] = {}

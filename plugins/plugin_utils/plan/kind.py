@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .draft import Draft
     from .transition import Transition
 
+CHANGED_SINCE = "Someone has changed it since that run, and undoing would overwrite that."
+
 
 class Kind:
     table: ClassVar[Table] = Table()
@@ -66,7 +68,7 @@ class Kind:
         elif not self.is_at(draft.cluster, back):
             found = self.current(draft.cluster, change.name)
             if not (self.is_at(draft.cluster, change) or (draft.interrupted and found is not None)):
-                draft.refuse(change.subject, "Someone has changed it since that run, and undoing would overwrite that.")
+                draft.refuse(change.subject, CHANGED_SINCE)
             elif found is None or back.after is None:
                 draft.add(Change(change.kind, change.name, found, back.after, change.owner))
             else:

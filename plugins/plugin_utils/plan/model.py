@@ -107,6 +107,7 @@ class Phase(IntEnum):
     ACCOUNTS = 30
     ACCOUNT_DETAILS = 35  # what needs the associations to exist
     FILES = 40
+    LAST_LOOK = 45  # at what may have happened since the preconditions
     RECONFIGURE = 50
     LATE_LIMITS = 60  # limits that need the new config
     RESERVATIONS = 70

@@ -75,12 +75,12 @@ def finish(
         return plan
     if plan.files or in_files or restore or cluster.in_transit:
         _deliver(plan, draft, delivery, draft.staying if undoing else in_files, restore or {})
-    risks, preconditions = run_guards(transition)
+    risks, preconditions, looks = run_guards(transition)
     plan.risks += risks
     plan.preconditions = preconditions + [
         precondition for kind, changes in _by_kind(transition) for precondition in kind_of(kind).preconditions(changes)
     ]
-    plan.steps = steps_for(transition, [edit for edit in plan.files if not edit.host])
+    plan.steps = steps_for(transition, [edit for edit in plan.files if not edit.host], looks)
     return plan
 
 
@@ -89,7 +89,7 @@ def _deliver(
 ) -> None:
     cluster, transition = draft.cluster, plan.transition
     try:
-        plan.delivery = choose_delivery(cluster) if delivery == "auto" else delivery
+        plan.delivery = choose_delivery(cluster, delivery)
         if plan.delivery == "copy":
             plan.files += copy_edits(draft, changes, restore)
         faults = list(delivery_faults(draft, plan.delivery, transition.blame(), undoing=transition.undoing))
@@ -100,13 +100,13 @@ def _deliver(
         plan.holds += [fault for fault in faults if isinstance(fault, Hold)]
 
 
-def steps_for(transition: Transition, files: Sequence[FileEdit] = ()) -> list[Step]:
+def steps_for(transition: Transition, files: Sequence[FileEdit] = (), looks: Sequence[Step] = ()) -> list[Step]:
     steps = [step for kind, changes in _by_kind(transition) for step in kind_of(kind).steps(changes, transition)]
     in_files = [change.subject for change in transition.changes if kind_of(change.kind).in_files]
     steps += [Step(Phase.FILES, in_files, f"write {e.path}", {"do": "write", "edit": e.request()}) for e in files]
     if transition.reconfigures:
         steps.append(Step(Phase.RECONFIGURE, in_files, "scontrol reconfigure", {"do": "reconfigure"}))
-    return sorted(steps, key=lambda step: step.phase)
+    return sorted([*steps, *looks], key=lambda step: step.phase)
 
 
 def _by_kind(transition: Transition) -> list[tuple[str, list[Change]]]:

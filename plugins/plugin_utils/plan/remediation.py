@@ -13,9 +13,8 @@ from ..policy.document import PolicyError
 from ..policy.model import Policy
 from .delivery import propose_catching_up
 from .draft import Draft
-from .file_edits import FileEdit, edits_between
-from .kind import kind_of
-from .model import Hold
+from .file_edits import FileEdit
+from .model import Hold, Risk
 from .needs import plan_needs, postpone_untracked
 from .plan import Plan, finish
 
@@ -31,14 +30,21 @@ def plan_remediation(
     _attempt(draft, "policy limits", partial(plan_needs, draft))
     for check in draft.final_checks:
         _attempt(draft, "policy references", check)
-    patch = _leave_files_to_others(draft) if delivery == "patch" else []
+    patch, harm = _patch(draft) if delivery == "patch" and draft.edits_files else ([], [])
     _attempt(draft, "policy limits", partial(postpone_untracked, draft))
     draft.set_aside_waived_holds()
     if policy.sections and delivery in ("auto", "copy"):
         propose_catching_up(draft)
     plan = finish(draft, delivery)
     plan.patch = patch
+    plan.risks += harm
     return plan
+
+
+def _patch(draft: Draft) -> tuple[list[FileEdit], list[Risk]]:
+    from .patching import leave_files_to_others
+
+    return leave_files_to_others(draft)
 
 
 def _attempt(draft: Draft, subject: str, work: Callable[[], None]) -> None:
@@ -55,22 +61,3 @@ def _attempt(draft: Draft, subject: str, work: Callable[[], None]) -> None:
         draft.holds.append(Hold(subject, "unchecked", f"Not checked: {faults[0].location}: {faults[0].message}."))
     except EditError as error:
         draft.refuse(subject, f"The config files can't be edited for this: {error}.", "Make the edit by hand.")
-
-
-def _leave_files_to_others(draft: Draft) -> list[FileEdit]:
-    if not draft.edits_files:
-        return []
-    patch = edits_between("", draft.cluster.disk, draft.conf)
-    items = {change.item for change in draft.changes if kind_of(change.kind).in_files}
-    for change in (change for change in draft.changes if change.item in items):
-        kind = kind_of(change.kind)
-        # What a line in the patch names, such as a partition's QOS, must exist before the patch is applied.
-        if kind.in_files or change.before is not None or change.kind != "qos":
-            draft.drop([change.subject])
-            before, after = (record and kind.show(change.name, record) for record in (change.before, change.after))
-            fix = "Apply the patch with the tool that owns the files, reconfigure, and run again."
-            draft.holds.append(
-                Hold(change.item, "waiting", "It needs a change to the config files.", fix, before, after)
-            )
-    draft.set_conf(None)
-    return patch

@@ -23,7 +23,7 @@ def plan_undo(cluster: Cluster, journal: Json, allow: Iterable[str], *, automati
     staying: dict[str, Hold] = {}
     while True:
         draft = Draft(cluster, Policy(), allow)
-        draft.interrupted = automatic or is_open(journal)
+        draft.automatic, draft.interrupted = automatic, automatic or is_open(journal)
         draft.staying = [change for change in changes if change.item in staying]
         restore = _restore_files(draft, journal)
         for change in reversed(changes):

@@ -73,7 +73,18 @@ def converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json |
     report.diffs = resumed["diffs"] if resumed else report.diffs
     report.changed = bool(plan.steps or resumed)
     report.mark("planned", "applied")
+    _leave_waiting(report)
     return report.conclude("made")
+
+
+def _leave_waiting(report: Report) -> None:
+    """A setting that is written, and awaits a restart, isn't in effect."""
+    settings = [entry for entry in report.changes if entry["subject"].startswith("config ")]
+    holds = {entry["subject"]: entry for entry in settings if entry["status"] == "waiting"}
+    for entry in settings:
+        if entry["status"] == "applied" and (hold := holds.get(entry["subject"])):
+            report.changes.remove(hold)
+            entry.update({key: hold[key] for key in ("status", "note", "fix")})
 
 
 def _write_patch(session: Session, plan: Plan, report: Report) -> None:

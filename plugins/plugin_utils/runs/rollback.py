@@ -20,6 +20,11 @@ from .session import Session
 ARGUMENTS = {**options.SITE, **options.WRITING}
 # Going back to what was in force moments ago surprises nobody.
 _RETURNING = ("lock_out_users", "strand_jobs", "enable_preemption", "fragile_reservation")
+# What a reconfigure does besides, and no undo takes back.
+_LASTING = {
+    "activate_disk_edits": "The edits that were on disk are now in effect.",
+    "revert_live_changes": "The changes made with scontrol stay reverted.",
+}
 
 
 def run(session: Session, resumed: Json | None = None) -> Report:
@@ -61,14 +66,18 @@ def undo_failed_run(session: Session, failed: Json, *, delivered: bool = False) 
         status = "waiting" if undone.failed or stays else "rolled_back"
         note = stays["note"] if stays else "It may be partly applied." if undone.failed else entry["note"]
         report.changes.append(entry if entry["status"] == "waiting" else {**entry, "status": status, "note": note})
+    accepted = {flag for entry in failed["changes"] for flag in entry["risks"]}
+    lasting = [
+        text for flag, text in _LASTING.items() if flag in accepted and "scontrol reconfigure" in undone.commands
+    ]
     if undone.failed:
         outcome = f"Undoing failed too: {undone.summary} Mend that, then run remediate to finish or rollback to undo."
     elif staying:
         outcome = f"It was undone, except for {some(staying)}. Run remediate to finish, or rollback to undo the rest."
     else:
-        outcome = "Everything was restored."
+        outcome = "The run's own changes were undone." if lasting else "Everything was restored."
     report.failed, report.changed = True, undone.failed or bool(staying)
-    report.summary = f"Remediation failed: {failed['failure'].rstrip('.')}. {outcome}"
+    report.summary = " ".join([f"Remediation failed: {failed['failure'].rstrip('.')}.", outcome, *lasting])
     return report
 
 

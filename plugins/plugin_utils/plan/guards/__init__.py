@@ -1,4 +1,4 @@
-"""Each file here defines `check(transition)`, which yields Risks, and Preconditions that keep its verdict true.
+"""Each file here defines `check(transition)`, which yields Risks, and Preconditions or Steps that keep it right.
 
 A guard that can't see refuses the run. Undo must work with the daemons down, so there it holds back only the
 subjects that its optional `at_stake(transition)` returns: those that could kill jobs, judged without the daemons.
@@ -10,12 +10,12 @@ from importlib import import_module
 
 from ...cluster.snapshot import UnavailableError
 from ...discovery import module_names
-from ..model import Precondition, Risk
+from ..model import Precondition, Risk, Step
 from ..transition import Transition
 
 
-def run_guards(transition: Transition) -> tuple[list[Risk], list[Precondition]]:
-    found: list[Risk | Precondition] = []
+def run_guards(transition: Transition) -> tuple[list[Risk], list[Precondition], list[Step]]:
+    found: list[Risk | Precondition | Step] = []
     for name in module_names(__path__) if transition.changes or transition.reconfigures else ():
         guard = import_module(f".{name}", __package__)
         try:
@@ -27,4 +27,5 @@ def run_guards(transition: Transition) -> tuple[list[Risk], list[Precondition]]:
             if subjects:
                 found.append(Risk(None, subjects, f"Can't tell whether this is safe: {error}."))
     risks = {(item.flag, item.message, *item.subjects): item for item in found if isinstance(item, Risk)}
-    return list(risks.values()), [item for item in found if isinstance(item, Precondition)]
+    preconditions = [item for item in found if isinstance(item, Precondition)]
+    return list(risks.values()), preconditions, [item for item in found if isinstance(item, Step)]

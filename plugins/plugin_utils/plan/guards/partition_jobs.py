@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ...cluster.hostlist import compress
 from ...cluster.model import Cluster
 from ...cluster.snapshot import Read
-from ...prose import count
-from ..model import Precondition, Risk
+from ...prose import count, some
+from ..model import Phase, Precondition, Risk, Step, assurance
 from ..transition import Transition
 
 _JOB_PARTITIONS = Read("job_partitions", ("squeue", "--all", "--noheader", "--format=,%P,"))
@@ -20,18 +20,21 @@ def at_stake(transition: Transition) -> list[str]:
     return [c.subject for c in changes if c.after is None or {"nodes", "over_time_limit"} & set(c.fields)]
 
 
-def check(transition: Transition) -> Iterator[Risk | Precondition]:
+def check(transition: Transition) -> Iterator[Risk | Precondition | Step]:
     before, after = transition.before, transition.after
-    if not after.from_files:
+    # While slurmctld is down, it is its next start that reads the files.
+    if not (transition.reconfigures or (after.from_files and before.hash_matches is None)):
         return
     keeps_live = "keeppartinfo" in (after.setting("ReconfigFlags") or "").lower()
     planned = {change.name for change in transition.of_kind("partition")}
+    removed = []
     for name, old in before.partitions.items():
         new, blame = after.partitions.get(name), transition.blame(f"partition {name}")
         if new == old or (keeps_live and name not in planned):
             continue
         jobs = [job for job in before.jobs if name in job.partitions]
         if new is None:
+            removed.append(name)
             yield Precondition(f"The queue of partition {name}", _JOB_PARTITIONS, f",{re.escape(name)},", expected=())
             if jobs:
                 message = f"Reconfiguring would remove partition {name}, and with it {count(len(jobs), 'job')}."
@@ -46,6 +49,10 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
             if late := [job.id for job in jobs if job.running and job.end and job.end <= cutoff]:
                 message = f"A lower over_time_limit would end {count(len(late), 'job')} now overrunning in {name}."
                 yield Risk(None, blame, message, late)
+    if removed:
+        forbid = f",(?:{'|'.join(map(re.escape, removed))}),"
+        otherwise = f"A job has entered partition {some(removed)}, which the reconfigure would remove."
+        yield assurance(Phase.LAST_LOOK, [], *_JOB_PARTITIONS.argv, forbid=forbid, otherwise=otherwise)
 
 
 def _is_dynamic(cluster: Cluster, node: str) -> bool:

@@ -3,39 +3,68 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
-from ...cluster.access import association_for
+from ...cluster.access import association_for, lineage
+from ...cluster.associations import association_key
 from ...cluster.jobs import Job
-from ...cluster.limits import Limit, limits_on
+from ...cluster.limits import Limit, limits_on, own_limits
 from ...cluster.model import Cluster
-from ...cluster.qos import USAGE_LIMITS
+from ...cluster.neighbours import has_running_jobs, neighbours
+from ...cluster.projection import Projection
+from ...cluster.qos import QOS, USAGE_LIMITS
 from ...cluster.record import Record
-from ...cluster.snapshot import Read
+from ...cluster.snapshot import Read, UnavailableError
 from ...cluster.usage import spent_budgets
 from ...prose import count
-from ..model import Precondition, Risk
+from ..model import Change, Precondition, Risk
 from ..transition import Transition
 
 _ENFORCE = "config AccountingStorageEnforce"
 _UNBOOKED = 300
 _RUNNING = Read("running_jobs", ("squeue", "--all", "--noheader", "--states=RUNNING", "--format=%i %u %a %P %q"))
-# Besides the limits themselves, these decide which limit applies or how fast it is reached.
-_BEARING = {*USAGE_LIMITS, "usage_factor", "flags", "qos", "parent"}
+# These decide which limit applies, or how fast it is reached.
+_BEARING_FLAGS = {"OverPartQOS", "NoDecay", "Relative"}
 
 
 def at_stake(transition: Transition) -> list[str]:
-    holders = list(transition.after.qos.values()) + list(transition.after.associations.values())
-    return _suspects(transition) if any(name in record for record in holders for name in USAGE_LIMITS) else []
+    with suppress(UnavailableError):
+        if not _has_limits(transition.after):
+            return []
+    return _suspects(transition)
 
 
 def check(transition: Transition) -> Iterator[Risk | Precondition]:
     before, after = transition.before, transition.after
-    if not _kills(after) or not after.has_database or (_kills(before) and not _suspects(transition)):
+    if not after.has_database:
         return
-    if not at_stake(transition) and not before.has_unapplied_edits:
-        return
+    if _kills(after) and (not _kills(before) or _suspects(transition) or _repointed(transition)) and _has_limits(after):
+        yield from _harm(transition)
+        running = [job.id for job in before.jobs if job.running]
+        yield Precondition("The set of running jobs", _RUNNING, _watched(transition), may_shrink=True, expected=running)
+    if shared := [change for change in transition.of_kind("qos") if _bears(change)]:
+        for name, other in neighbours(before).items():
+            yield from _harm_elsewhere(name, other, shared)
+
+
+def _harm_elsewhere(name: str, other: Cluster, shared: list[Change]) -> Iterator[Risk]:
+    after = Projection(other, {"qos": {change.name: change.after for change in shared}}, None)
+    try:
+        if _has_limits(after) and _kills(other):
+            for risk in _harm(Transition(other, after, shared, reconfigures=False)):
+                yield replace(risk, message=f"On cluster {name}, {risk.message}")
+    except UnavailableError as error:
+        # A retired cluster stays in the database.
+        if has_running_jobs(other, name):
+            raise UnavailableError(f"cluster {name} shares the QOS and has jobs running, but {error}") from error
+
+
+def _harm(transition: Transition) -> Iterator[Risk]:
+    before, after = transition.before, transition.after
     now_on, then_on = _usage_limits(before), _usage_limits(after)
     under: dict[Limit, list[Job]] = {}
     exposed = set()
@@ -57,12 +86,61 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
                 [job.id for job in doomed],
                 sorted({job.user for job in doomed}),
             )
-    running = [job.id for job in before.jobs if job.running]
-    yield Precondition("The set of running jobs", _RUNNING, r"^\S+", may_shrink=True, expected=running)
+
+
+def _watched(transition: Transition) -> str:
+    """Picks from _RUNNING the jobs whose limits tighten. A busy cluster starts others all the time."""
+    after, changes = transition.after, [change for change in transition.changes if _bears(change)]
+    if not _kills(transition.before):
+        return r"^\S+"
+    qos, tree = ({change.name for change in changes if change.kind == kind} for kind in ("qos", "association"))
+    below = [name for name in after.associations if not tree.isdisjoint(lineage(after, name))] if tree else []
+    partitions = _repointed(transition) | {name for name, own in after.partitions.items() if own.text("qos") in qos}
+    columns = ({association_key(name).account for name in below}, partitions, qos)
+    account, partition, own = (f"(?:{'|'.join(map(re.escape, sorted(names))) or '(?!)'})" for names in columns)
+    return rf"^(\S+) \S+ (?:{account} \S+ \S+|\S+ {partition} \S+|\S+ \S+ {own})$"
+
+
+def _has_limits(cluster: Cluster) -> bool:
+    holders = (*cluster.qos.values(), *cluster.associations.values())
+    return any(name in record for record in holders for name in USAGE_LIMITS)
+
+
+def _repointed(transition: Transition) -> set[str]:
+    """The partitions that get another QOS: by the plan, by an edit on disk, or as a live change is reverted."""
+    if not transition.after.from_files:
+        return set()
+    old, new = transition.before.partitions, transition.after.partitions
+    return {name for name in old.keys() & new.keys() if old[name].get("qos") != new[name].get("qos")}
 
 
 def _suspects(transition: Transition) -> list[str]:
-    return [c.subject for c in transition.changes if c.subject == _ENFORCE or not _BEARING.isdisjoint(c.fields)]
+    return [change.subject for change in transition.changes if change.subject == _ENFORCE or _bears(change)]
+
+
+def _bears(change: Change) -> bool:
+    """Whether it can bring a running job nearer to a limit. What is new or goes has no jobs."""
+    old, new, fields = change.before, change.after, set(change.fields)
+    if old is None or new is None:
+        return False
+    if change.kind == "partition":
+        return "qos" in fields
+    if change.kind not in ("qos", "association"):
+        return False
+    was, becomes = _amounts(old), _amounts(new)
+    # A QOS's limit cancels an association's, which applies again when it goes.
+    uncovers = change.kind == "qos" and bool(was.keys() - becomes.keys())
+    return (
+        uncovers
+        or any(amount < was.get(key, math.inf) for key, amount in becomes.items())
+        or not fields.isdisjoint(("usage_factor", "parent"))
+        or not _BEARING_FLAGS.isdisjoint(set(old.words("flags")) ^ set(new.words("flags")))
+    )
+
+
+def _amounts(record: Record) -> dict[tuple[str, str], int]:
+    usage = Record({name: record[name] for name in USAGE_LIMITS if name in record})
+    return {(limit.field, limit.tres): limit.amount for limit in own_limits("", QOS, usage)}
 
 
 def _kills(cluster: Cluster) -> bool:

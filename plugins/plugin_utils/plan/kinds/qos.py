@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...cluster.model import Cluster
 from ...cluster.qos import DESCRIPTIONS, LIMITS, QOS
-from ...cluster.record import Record
-from ..kind import Kind
+from ...cluster.record import Record, Value, differing
+from ..draft import Draft
+from ..kind import CHANGED_SINCE, Kind
 from ..limit_order import before_reconfigure
 from ..model import Change, Phase, Precondition, Step
 from ..sacctmgr import LOAD_ABOVE, Assignments, assignments, grouped, load, load_line, naming, sacctmgr
@@ -47,6 +48,27 @@ class QosKind(Kind):
     def preconditions(self, changes: Sequence[Change]) -> Iterator[Precondition]:
         names = "|".join(re.escape(change.name) for change in changes)
         yield Precondition("A QOS in the plan", LIMITS, rf"^(?:{names})\|.*")
+
+    def undo(self, draft: Draft, change: Change) -> None:
+        """Every field of a new QOS is the run's, and even an interrupted run leaves only its own values."""
+        found, old, new = self.current(draft.cluster, change.name), change.before or blank(change.name), change.after
+        if found and new and not draft.automatic:
+            fields = change.fields if change.before else differing(found, new)
+            if not all(_is_between(found.get(name), old.get(name), new.get(name)) for name in fields):
+                draft.refuse(change.subject, CHANGED_SINCE)
+                return
+        super().undo(draft, change)
+
+
+def _is_between(value: Value, *ends: Value) -> bool:
+    """A list or a set of caps can be changed in two steps."""
+    if any(isinstance(end, (list, dict)) for end in ends):
+        return _parts(value) <= set().union(*map(_parts, ends))
+    return value in ends
+
+
+def _parts(value: Value) -> set[object]:
+    return set(value.items() if isinstance(value, dict) else value if isinstance(value, list) else ())
 
 
 def _modify(phase: Phase, old: Mapping[str, Record], new: Mapping[str, Record], cluster: Cluster) -> list[Step]:

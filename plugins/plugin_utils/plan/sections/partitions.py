@@ -42,7 +42,7 @@ def plan(draft: Draft, declared: dict[str, Declared]) -> None:
             draft.propose(replace(change, cleared=[field for field, want in wants.items() if is_null(want)]))
         except EditError as error:
             raise key.error(str(error)) from None
-        if desired and "default" in wants and desired["default"]:
+        if desired and "default" in wants and desired["default"] and not draft.is_waived(f"partition {name}"):
             _make_only_default(draft, name, wants["default"].key, declared)
 
 
