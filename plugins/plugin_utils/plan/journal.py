@@ -70,7 +70,7 @@ def entry_for_remediation(plan: Plan, run: str, operator: str) -> Json:
         "delivery": plan.delivery or entry.get("delivery"),
         "changes": store(changes.values()),
         "files": list(files.values()),
-        "undo_commands": list(dict.fromkeys([step.text for step in undo] + entry["undo_commands"])),
+        "undo_commands": list(dict.fromkeys([step.script for step in undo] + entry["undo_commands"])),
     }
 
 

@@ -125,6 +125,12 @@ class Step:
     text: str  # for people and syslog
     action: Json = field(default_factory=dict)  # for module_utils/apply.py
 
+    @property
+    def script(self) -> str:
+        """`text` with the file that the command is given, as a shell would take them."""
+        file = self.action.get("file")
+        return self.text if file is None else f"cat >FILE <<'END' && {self.text}\n{file}END"
+
     def request(self) -> Json:
         return {"text": self.text, **self.action}
 
