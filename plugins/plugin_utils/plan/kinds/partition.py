@@ -33,7 +33,9 @@ class PartitionKind(Kind):
         if name not in conf.partitions:
             conf = conf.with_partition(name, {"Nodes": PARTITION["nodes"].type.write(after.words("nodes"))})
             fields = list(PARTITION.fields)
-        for field in [field for field in fields if field not in after or field in change.cleared]:
+        # Memory per node, even 0 or UNLIMITED, makes Slurm pass over memory per CPU.
+        rivals = [f.replace("_cpu", "_node") for f in fields if f.endswith("_mem_per_cpu") and f in after]
+        for field in [field for field in fields if field not in after or field in change.cleared] + rivals:
             with suppress(EditError):  # a DEFAULT line would still supply it, so it is overridden below
                 conf = conf.with_partition(name, {PARTITION[field].keyword: None})
         found = defined_partitions(conf)[name]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...cluster.model import read_setting
 from ...cluster.record import Value
-from ...cluster.settings import EXCLUSIVE_KEYS, SAFE_KEYS, same_loosely
+from ...cluster.settings import EXCLUSIVE_KEYS, SAFE_KEYS, is_idle_priority_key, same_loosely
 from ...cluster.units import parse_time
 from ...policy.objects import Wants
 from ...policy.wants import Bounds, Want, is_null
@@ -22,7 +22,11 @@ def plan(draft: Draft, wants: Wants) -> None:
             _audit_only(draft, keyword, want)
             continue
         wanted = want.resolve(draft.cluster.typed_setting(keyword))
-        if change := config_change(draft, keyword, None if wanted == 0 and "MemPer" in keyword else wanted):
+        if is_idle_priority_key(keyword, draft.cluster.setting("PriorityType")):
+            if wanted not in (None, SAFE_KEYS[keyword].default):
+                fix = "Set PriorityType=priority/multifactor in slurm.conf, and restart slurmctld."
+                draft.wait(f"config {keyword}", "It does nothing under PriorityType=priority/basic.", fix)
+        elif change := config_change(draft, keyword, None if wanted == 0 and "MemPer" in keyword else wanted):
             draft.propose(replace(change, cleared=["value"] * is_null(want)))
     for pair in EXCLUSIVE_KEYS:
         named = [keyword for keyword in pair if keyword in wants]

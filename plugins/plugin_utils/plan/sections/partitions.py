@@ -104,6 +104,10 @@ def _check_references(draft: Draft, wants: Wants, desired: Record) -> None:
         require("alternate", "partition", cluster.partitions)
     for field in () if cluster.offline else wants.keys() & {"qos", "allow_qos", "deny_qos"}:
         require(field, "QOS", cluster.qos)
+    # Slurm lets everyone in if none of the allowed accounts exists.
+    checkable = "allow_accounts" in wants and cluster.has_database and not cluster.offline
+    if checkable and cluster.associations.keys().isdisjoint(desired.words("allow_accounts")):
+        require("allow_accounts", "account", [name for name in cluster.associations if "/" not in name])
 
 
 def _make_only_default(draft: Draft, name: str, key: Key, declared: dict[str, Declared]) -> None:
