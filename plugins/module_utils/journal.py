@@ -27,11 +27,13 @@ class Journal:
     def read(self) -> Json | None:
         """The last run's journal; None if there is none that this user may see."""
         try:
-            entry: Json = json.loads(self.path.read_text(encoding="utf-8"))
+            entry = json.loads(self.path.read_text(encoding="utf-8"))
         except (FileNotFoundError, PermissionError):
             return None
         except ValueError as error:
             return {"damaged": f"{self.path}: {error}"}
+        if not isinstance(entry, dict) or not isinstance(entry.get("format"), int):
+            return {"damaged": f"{self.path}: it has no format"}
         return entry
 
     def write(self, entry: Json) -> None:

@@ -10,7 +10,8 @@ _CONTINUATION = r"\\[ \t]*\r?\n"
 _GAP = rf"(?:[ \t]|{_CONTINUATION})*"
 # Comments are searched too, since that is where old passwords end up.
 _SECRET = re.compile(
-    rf"""(?:pass|passwd|password|secret|token|api_?key){_GAP}[=:]{_GAP}(?!\(null\))
+    rf"""\b(?:licenses|gres|TRESBillingWeights|PriorityWeightTRES)(?:=|[ ]+=[ ])\S+  # names, such as cae_token:50
+       | (?:pass|passwd|password|secret|token|api_?key){_GAP}[=:]{_GAP}(?!\(null\))
          (?P<value>"(?:{_CONTINUATION}|[^"\n])*"|(?:{_CONTINUATION}|\S)+)
        | ://[^\s/:@]*:(?P<login>[^\s/]+)(?=@)""",
     re.IGNORECASE | re.VERBOSE,
@@ -23,7 +24,9 @@ def mask(text: str) -> tuple[str, list[str]]:
     secrets: list[str] = []
 
     def hide(match: re.Match[str]) -> str:
-        group = match.lastgroup or ""
+        group = match.lastgroup
+        if group is None:
+            return match[0]
         pieces = re.split(f"({_CONTINUATION})", match[group])
         for index in range(0, len(pieces), 2):
             if pieces[index]:

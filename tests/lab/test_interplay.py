@@ -169,3 +169,29 @@ def test_a_node_whose_file_names_no_cluster_isnt_passed_over(lab, engine):
 def test_a_setting_that_awaits_a_restart_isnt_reported_as_applied(engine):
     run = applied(engine, "config: {AccountingStorageTRES: [gres/gpu]}")
     assert [change["status"] for change in run.report["changes"]] == ["waiting"]
+
+
+@pytest.mark.lab(gpu_type=None, delivery="copy")
+def test_a_gpu_type_with_jobs_stays_and_the_rest_is_rolled_back(lab, engine):
+    before = state(lab)
+    applied(engine, f'gres: {{types: {{"g[01-02]": h100}}}}\n{TUNE}\npartitions: {{gpu: {{default_time: 1h}}}}')
+    busy = Busy(lab)
+    run = engine.run("rollback")
+    undone = {subject for subject, status in run.statuses().items() if status == "rolled_back"}
+    assert (run.failed, undone) == (False, {"backfill bf_continue", "partition gpu"}), run
+    assert "drain_nodes" in run.output and "bf_continue" not in lab.config("SchedulerParameters")
+    assert lab.run("sinfo", "-h", "-o%G %t") == "gpu:h100:8 mix"
+    busy.assert_unharmed()
+    lab.cancel(*busy.running, busy.queued)
+    lab.wait_for(lambda: lab.run("sinfo", "-h", "-o%t") == "idle")
+    run = engine.run("rollback", allow=["drain_nodes"])
+    assert (run.failed, files(lab)) == (False, before["files"]), run
+
+
+def test_files_that_are_already_back_dont_hold_up_the_rest_of_a_rollback(lab, engine):
+    applied(engine, f"qos: {{new: {{}}}}\n{TUNE}")
+    lab.sacctmgr("modify", "user", "alice", "set", "qos+=new")
+    assert waiting(engine.run("rollback")) == {"qos new"}
+    lab.write(CONF, lab.read(CONF) + "# later\n")
+    lab.sacctmgr("modify", "user", "alice", "set", "qos-=new")
+    assert engine.run("rollback").statuses() == {"qos new": "rolled_back"}

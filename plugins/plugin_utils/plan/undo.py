@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ...module_utils.wire import Json, digest
 from ..cluster.hostlist import compress
@@ -31,23 +31,28 @@ def plan_undo(cluster: Cluster, journal: Json, allow: Iterable[str], *, automati
                 _undo(draft, change)
         settle_drains(draft, changes, automatic=automatic)
         items = {change.subject: change.item for change in (*draft.changes, *changes)}
-        held = {
-            items.get(hold.subject, hold.subject): hold for hold in draft.holds if automatic or hold.status == "waiting"
-        }
-        plan = finish(draft, journal.get("delivery") or "auto", undoing=True, restore=restore)
-        for risk in plan.unaccepted:
-            if risk.flag is None or automatic:
-                held |= {
-                    items[s]: Hold(items[s], "waiting", f"It stays applied. {risk.message}")
-                    for s in risk.subjects
-                    if s in items
-                }
-        new = {item: hold for item, hold in held.items() if item not in staying and item in items.values()}
-        if not new:
-            plan.holds += staying.values()
-            _resume_invalidated(plan, journal)
-            return plan, draft.staying
-        staying |= {item: Hold(item, "waiting", hold.message, hold.fix) for item, hold in new.items()}
+        # The guards are asked only once the candidate has what stays for reasons of its own.
+        held = _newly_held((h for h in draft.holds if automatic or h.status == "waiting"), items, staying)
+        if not held:
+            plan = finish(draft, journal.get("delivery") or "auto", undoing=True, restore=restore)
+            stopped = (
+                Hold(subject, "waiting", f"It stays applied. {risk.message}")
+                for risk in plan.unaccepted
+                if risk.flag is None or automatic
+                for subject in risk.subjects
+            )
+            if not (held := _newly_held(stopped, items, staying)):
+                plan.holds += staying.values()
+                _resume_invalidated(plan, journal)
+                return plan, draft.staying
+        staying |= held
+
+
+def _newly_held(holds: Iterable[Hold], items: Mapping[str, str], staying: Mapping[str, Hold]) -> dict[str, Hold]:
+    """By policy item. `items` gives that of each change's subject."""
+    by_item = {items.get(hold.subject, hold.subject): hold for hold in holds}
+    new = set(items.values()) - staying.keys()
+    return {item: Hold(item, "waiting", hold.message, hold.fix) for item, hold in by_item.items() if item in new}
 
 
 def _undo(draft: Draft, change: Change) -> None:

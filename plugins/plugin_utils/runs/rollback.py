@@ -104,6 +104,8 @@ def _undo(session: Session, cluster: Cluster, allow: Iterable[str], *, automatic
         outcome = {}
     elif staying:
         outcome |= {"changes": store(staying), "state": "undoing" if automatic else "applied"}
+        if not any(kind_of(change.kind).in_files for change in staying):
+            outcome["files"] = []  # they are back, and others may edit them again
     if unloaded:
         message = "The files are restored, but slurmctld doesn't answer, so it hasn't read them."
         report.wait("slurmctld", message, "Start it, and run rollback again to finish.")

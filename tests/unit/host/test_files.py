@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.slurmward.policy.plugins.module_utils import files
 from ansible_collections.slurmward.policy.plugins.module_utils.errors import SlurmwardError
+from ansible_collections.slurmward.policy.plugins.module_utils.journal import Journal
 from ansible_collections.slurmward.policy.plugins.module_utils.masking import mask, unmask
 from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.file_edits import FileEdit
 
@@ -22,6 +23,11 @@ SECRET_LINES = [
     "JobCompPass             = s3cr3t",
 ]
 PLAIN_LINES = ["A=1", "# \udcfc\x0c\u2028", "", "B=2\r", "JobCompPass = (null)", "JobCompLoc=http://host:9200/x"]
+PLAIN_LINES += [
+    "Licenses=cae_token:50,matlab:5",
+    "Licenses     = compass:2",
+    'TRESBillingWeights="license/cae_token=2"',
+]
 
 
 @pytest.mark.parametrize("line", SECRET_LINES)
@@ -50,6 +56,13 @@ def test_an_edit_made_on_masked_text_lands_on_the_real_bytes(tmp_path_factory, l
     for _ in range(2):
         files.write(edit, folder / "backups")
         assert path.read_bytes() == new.encode("utf-8", "surrogateescape")
+
+
+@pytest.mark.parametrize("text", ["{", "{}", "[1]", "null", '{"format": "1"}'])
+def test_a_journal_that_isnt_one_counts_as_damaged(tmp_path, text):
+    journal = Journal({"state_dir": str(tmp_path)}, "/slurm.conf")
+    journal.path.write_text(text)
+    assert str(journal.path) in journal.read()["damaged"]
 
 
 def test_a_file_that_changed_since_the_plan_isnt_written(tmp_path):

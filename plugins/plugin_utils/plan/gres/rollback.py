@@ -46,9 +46,10 @@ def blocking_nodes(cluster: Cluster, change: Change) -> list[str]:
 
 def undo_types(draft: Draft, change: Change) -> None:
     if busy := blocking_nodes(draft.cluster, change):
-        draft.wait(
-            change.item, draft.cluster.derive(Occupancy).awaited(busy), "Run rollback again when they have ended."
-        )
+        fix = "Run rollback again when they have ended."
+        if "drain_nodes" not in draft.allow:
+            fix += " To keep new jobs off the nodes meanwhile, run it now with -e slurmward_allow=drain_nodes."
+        draft.wait(change.item, draft.cluster.derive(Occupancy).awaited(busy), fix)
     elif is_in_force(draft.cluster, change):
         draft.add(change.reversed())
 
@@ -85,7 +86,7 @@ def _drain_for_undo(draft: Draft) -> set[str]:
     staying = [change for change in draft.staying if change.kind == "gres"]
     if not any(blocking_nodes(cluster, change) for change in staying):
         return set()
-    for change in staying:
+    for change in staying if "drain_nodes" in draft.allow else ():
         names = [name for name in expand(change.name) if name in cluster.nodes and cluster.nodes[name].in_service]
         if names:
             preview = cluster.derive(Occupancy).preview(names)
