@@ -101,7 +101,8 @@ def forms(value_type: values.ValueType, *, exact: bool) -> list[Json]:
             return [ref("tres")]
         case values.Choice(options, synonyms):
             spelt = [synonym for synonym, _ in synonyms]
-            return [word(options, spelt), *({"const": text == "true"} for text in ("true", "false") if text in spelt)]
+            switches = [{"const": text == "true"} for text in ("true", "false") if text in spelt]
+            return [word(options, spelt), *switches, *([{"type": "integer"}] * any(map(str.isdigit, spelt)))]
         case values.Words():
             return _list_forms(value_type.item)
     return [SCALAR, *([{"type": "object"}] if value_type.ordered and not exact else [])]
