@@ -1,4 +1,4 @@
-"""What sdiag says of the backfill scheduler."""
+"""Whether the backfill scheduler runs, and what sdiag says of it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ from typing import NamedTuple
 
 from .model import Cluster
 from .settings import BACKFILL_STATISTICS
+
+
+def backfill_runs(cluster: Cluster) -> bool:
+    """bf_interval=-1 switches it off, and reads as unset."""
+    return "backfill" in (cluster.setting("SchedulerType") or "backfill").lower() and "bf_interval" in cluster.scheduler
 
 
 class BackfillStatistics(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cache, cached_property, partial
 
-from ..cluster.backfill import backfill_statistics
+from ..cluster.backfill import backfill_runs, backfill_statistics
 from ..cluster.conf.gres_spec import Gres
 from ..cluster.hostlist import compress
 from ..cluster.jobs import Job
@@ -193,10 +193,7 @@ class Turn:
     @cached_property
     def _unreached(self) -> Obstacle | None:
         start, cluster = "There is room for it, but backfill", self.cluster
-        if (
-            "backfill" not in (cluster.setting("SchedulerType") or "backfill")
-            or cluster.scheduler.get("bf_interval") == -1
-        ):
+        if not backfill_runs(cluster):
             message = f"{start} is off, so it waits for every job ahead of it."
             return Obstacle("waits", "backfill-not-reached", message, rule="backfill-off")
         with suppress(UnavailableError):

@@ -15,10 +15,6 @@ STEPS = 4320
 _RESOLUTIONS = (60, 120, 300, 600)
 
 
-def backfill_runs(cluster: Cluster) -> bool:
-    return "backfill" in (cluster.setting("SchedulerType") or "backfill").lower() and "bf_interval" in cluster.scheduler
-
-
 def parameter(cluster: Cluster, name: str) -> int:
     return cluster.scheduler.number(name) or 0
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..cluster.backfill import backfill_statistics
+from ..cluster.backfill import backfill_runs, backfill_statistics
 from ..cluster.model import Cluster
-from ._backfill import KEY, backfill_runs, parameter
+from ._backfill import KEY, parameter
 from ._places import where
 from .model import Finding, Rule
 

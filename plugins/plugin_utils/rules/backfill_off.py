@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..cluster.backfill import backfill_runs
 from ..cluster.model import Cluster
-from ._backfill import KEY, backfill_runs
+from ._backfill import KEY
 from ._places import where
 from .model import Finding, Rule
 

@@ -4,19 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..cluster.backfill import backfill_statistics
+from ..cluster.backfill import backfill_runs, backfill_statistics
 from ..cluster.model import Cluster
 from ..cluster.units import show_time
-from ._backfill import (
-    KEY,
-    STEPS,
-    backfill_runs,
-    coarsest_resolution,
-    parameter,
-    recommended_window,
-    resolution_for,
-    time_limits,
-)
+from ._backfill import KEY, STEPS, coarsest_resolution, parameter, recommended_window, resolution_for, time_limits
 from ._places import where
 from .model import Finding, Rule
 

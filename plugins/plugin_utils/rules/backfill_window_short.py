@@ -5,19 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from ..cluster.backfill import backfill_runs
 from ..cluster.model import Cluster
 from ..cluster.units import show_time
 from ..prose import count, some
-from ._backfill import (
-    KEY,
-    LONGEST_WINDOW,
-    backfill_runs,
-    needed_windows,
-    parameter,
-    recommended_window,
-    resolution_for,
-    time_limits,
-)
+from ._backfill import KEY, LONGEST_WINDOW, needed_windows, parameter, recommended_window, resolution_for, time_limits
 from ._places import where
 from .model import Finding, Rule
 

@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator
 
 from ..ceilings.report import submit_plugins
+from ..cluster.backfill import backfill_runs
 from ..cluster.model import Cluster
 from ..cluster.units import HOUR, show_time
-from ._backfill import backfill_runs, route_times, time_limits
+from ._backfill import route_times, time_limits
 from ._places import where_partition
 from .model import Finding, Rule
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from ..cluster.backfill import backfill_runs
 from ..cluster.gpus import first_type
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
@@ -15,7 +16,6 @@ from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus
 from ..cluster.selection import default_memory, memory_setting, schedules_memory
 from ..cluster.units import show_memory, show_time
 from ..prose import count, some
-from ._backfill import backfill_runs
 from ._pools import partitions_of, pool_policy, pools
 from .model import Finding, Rule
 

@@ -149,3 +149,11 @@ def test_out_of_memory(run):
     snapshot["reads"][read.name] = {"argv": list(read.argv), "rc": 0, "out": out, "err": "", "at": 0}
     [entry] = run(snapshot, job=77).extra["started"]
     assert entry["message"] == "It ran out of memory. It had 4G, and the highest use that was sampled is 3900M."
+
+
+def test_a_bf_interval_of_minus_one_is_backfill_switched_off(run):
+    snapshot = load("depth-26.05")["snapshot"]
+    config = snapshot["reads"]["config"]
+    assert [job["rule"] for job in run(snapshot).jobs if job["rule"]] == ["backfill-depth"]
+    config["out"] = config["out"].replace("bf_interval=2", "bf_interval=-1")
+    assert [job["rule"] for job in run(snapshot).jobs if job["rule"]] == ["backfill-off"]
