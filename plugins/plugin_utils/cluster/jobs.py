@@ -8,13 +8,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, starmap
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ...module_utils.wire import Json
 from .hostlist import expand
 from .snapshot import Read
 from .units import parse_time, read_tres
 from .versions import Version
+
+if TYPE_CHECKING:
+    from .model import Cluster
 
 T = TypeVar("T")
 
@@ -55,6 +58,11 @@ class Asked(NamedTuple):
     excluded: str
     segment: str
     exclusive: str
+
+    @property
+    def whole_nodes(self) -> bool:
+        """Before 26.05, --exclusive shows only in OverSubscribe."""
+        return self.exclusive == "NODE" if self.exclusive else self.over_subscribe == "NO"
 
 
 _ASKED = (
@@ -163,6 +171,15 @@ def parse_jobs(result: Json) -> list[Job]:
         asked,
     )
     return list(starmap(Job, zip(*fields, strict=True)))
+
+
+def jobs_by_node(cluster: Cluster) -> dict[str, list[Job]]:
+    """The running ones."""
+    found: dict[str, list[Job]] = {}
+    for job in cluster.jobs:
+        for name in job.nodes if job.running else ():
+            found.setdefault(name, []).append(job)
+    return found
 
 
 def read_duration(text: str) -> int | None:

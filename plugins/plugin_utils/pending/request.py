@@ -181,7 +181,7 @@ def _queued(asked: Asked, defaults: Defaults) -> tuple[Shape, int, int]:
         cpus_per_gpu=_own_per_gpu(asked.cpus_per_gpu),
         sockets=_number(asked.sockets) or 1,
         gres=tuple(ask for per, text in ways.items() for ask in parse_asks(text, per)),
-        exclusive=asked.exclusive == "NODE" if asked.exclusive else asked.over_subscribe == "NO",
+        exclusive=asked.whole_nodes,
         features=asked.features,
         required=asked.required,
         excluded=asked.excluded,

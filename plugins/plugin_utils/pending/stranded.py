@@ -25,14 +25,6 @@ def shortage(node: Node) -> str:
     return "mem" if node.memory - node.used_memory < LEAST_MEMORY <= node.used_memory else ""
 
 
-def jobs_by_node(cluster: Cluster) -> dict[str, list[Job]]:
-    found: dict[str, list[Job]] = {}
-    for job in cluster.jobs:
-        for name in job.nodes if job.running else ():
-            found.setdefault(name, []).append(job)
-    return found
-
-
 def culprits(jobs: Iterable[Job], tres: str) -> str:
     """Those that hold the most CPUs or memory for each of their GPUs."""
 

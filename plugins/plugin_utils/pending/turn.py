@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from ..cluster.backfill import backfill_runs, backfill_statistics
 from ..cluster.conf.gres_spec import Gres
 from ..cluster.hostlist import compress
-from ..cluster.jobs import Job
+from ..cluster.jobs import Job, jobs_by_node
 from ..cluster.reservations import YEAR
 from ..cluster.snapshot import UnavailableError
 from ..cluster.units import DAY
@@ -21,7 +21,7 @@ from .nearest import moves
 from .obstacle import Obstacle, amount, unseen, update
 from .placement import suitable_nodes
 from .request import Request, Shape
-from .stranded import culprits, jobs_by_node
+from .stranded import culprits
 
 _JUST_QUEUED = ("None", "SchedDefer", "WaitingForScheduling")
 

@@ -16,7 +16,7 @@ from ..cluster.pools import PartitionPool, floating, gpus_held, known_nodes, par
 from ..cluster.record import Record
 from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus
 from ..cluster.units import MINUTE, show_time
-from ..plan.pools.room import can_reserve, cpus_per_core, jobs_by_node
+from ..plan.pools.room import can_reserve, cpus_per_core, holders_by_node
 from ..plan.pools.target import item_of
 from ..policy.model import Policy
 from ..prose import count
@@ -129,7 +129,7 @@ def _gpu_cap(cluster: Cluster, route: Route) -> float:
 
 
 def _long_held(cluster: Cluster, node: Node, max_time: int, tres: str) -> int:
-    jobs = cluster.derive(jobs_by_node).get(node.name, ())
+    jobs = cluster.derive(holders_by_node).get(node.name, ())
     return sum(job.tres.get(tres, 0) // nodes for job, nodes in jobs if (job.time_limit or math.inf) > max_time)
 
 

@@ -32,8 +32,7 @@ def _queued_jobs(cluster: Cluster) -> Iterator[Finding]:
     partitions = cluster.derive(gpu_partitions)
     stuck: dict[Limit, list[str]] = {}
     for job in cluster.jobs if cluster.derive(stored_gpu_limits) else ():
-        whole = job.asked.exclusive == "NODE" if job.asked.exclusive else job.asked.over_subscribe == "NO"
-        if job.pending and whole and "GRES" in job.reason and len(job.partitions) == 1:
+        if job.pending and job.asked.whole_nodes and "GRES" in job.reason and len(job.partitions) == 1:
             name = job.partitions[0]
             limits = limits_on(cluster, association_for(cluster, job.user, job.account, name), job.qos, name)
             low = _too_low(limits, partitions[name]) if name in partitions and not partitions[name].exclusive else []

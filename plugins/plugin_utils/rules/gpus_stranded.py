@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..cluster.hostlist import compress
+from ..cluster.jobs import jobs_by_node
 from ..cluster.model import Cluster
-from ..pending.stranded import culprits, jobs_by_node, shortage, stranded_gpus
+from ..pending.stranded import culprits, shortage, stranded_gpus
 from ..prose import count
 from .model import Finding, Rule
 

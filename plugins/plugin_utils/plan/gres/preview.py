@@ -6,21 +6,17 @@ from collections.abc import Sequence
 
 from ...cluster.gres.hardware import GPU_GRES, holds_gpus
 from ...cluster.hostlist import compress
-from ...cluster.jobs import Job
+from ...cluster.jobs import Job, jobs_by_node
 from ...cluster.model import Cluster
-from ...cluster.units import show_time
+from ...cluster.reservations import YEAR
+from ...cluster.units import HOUR, show_time
 from ...prose import count, some
-
-_HOUR = 3600
 
 
 class Occupancy:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        on_node: dict[str, list[Job]] = {}
-        for job in cluster.jobs:
-            for name in job.nodes if job.running else ():
-                on_node.setdefault(name, []).append(job)
+        on_node = cluster.derive(jobs_by_node)
         self._jobs = {name: self._holders(name, jobs) for name, jobs in on_node.items() if name in cluster.nodes}
 
     def _holders(self, name: str, jobs: list[Job]) -> list[Job]:
@@ -42,7 +38,7 @@ class Occupancy:
         node, jobs, now = self._cluster.nodes[name], self._jobs.get(name, []), self._cluster.now
         shares = [job.tres.get("gres/gpu", 0) / len(job.nodes) or node.used_gpus() / len(jobs) for job in jobs]
         used = sum(share * (self._end(job) - now) for share, job in zip(shares, jobs, strict=True))
-        return max(0.0, node.gpus() * (self.free_at(name) - now) - used) / _HOUR
+        return max(0.0, node.gpus() * (self.free_at(name) - now) - used) / HOUR
 
     def preview(self, names: Sequence[str]) -> str:
         open_nodes = [name for name in names if self._cluster.nodes[name].in_service]
@@ -59,11 +55,11 @@ class Occupancy:
             jobs, left = self.jobs(busy), max(map(self.free_at, busy)) - self._cluster.now
             parts.append(
                 f"A new type would harm {count(len(jobs), 'GPU job')} on {compress(busy)} "
-                f"({some(job.id for job in jobs)}), with at most {show_time(-(-left // _HOUR) * _HOUR)} left to run."
+                f"({some(job.id for job in jobs)}), with at most {show_time(-(-left // HOUR) * HOUR)} left to run."
             )
         if later := set(names) - set(busy):
             parts.append(f"{compress(later)} will follow in a later batch.")
         return " ".join(parts)
 
     def _end(self, job: Job) -> int:
-        return max(job.end or self._cluster.now + 365 * 24 * _HOUR, self._cluster.now)
+        return max(job.end or self._cluster.now + YEAR, self._cluster.now)

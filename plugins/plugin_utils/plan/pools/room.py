@@ -22,7 +22,7 @@ def end_of(job: Job) -> int:
     return job.end or (job.start or 0) + YEAR
 
 
-def jobs_by_node(cluster: Cluster) -> dict[str, list[tuple[Job, int]]]:
+def holders_by_node(cluster: Cluster) -> dict[str, list[tuple[Job, int]]]:
     """Each with its number of nodes, the first to end first."""
     found: dict[str, list[tuple[Job, int]]] = {}
     for job in sorted((job for job in cluster.jobs if job.running), key=end_of):
@@ -33,7 +33,7 @@ def jobs_by_node(cluster: Cluster) -> dict[str, list[tuple[Job, int]]]:
 
 
 def empty_at(cluster: Cluster, node: str) -> int:
-    jobs = cluster.derive(jobs_by_node).get(node)
+    jobs = cluster.derive(holders_by_node).get(node)
     return end_of(jobs[-1][0]) if jobs else 0
 
 
@@ -51,7 +51,7 @@ def room_at(cluster: Cluster, name: str, gpus: int, gpu_type: str | None, cores:
     memory = default_memory(cluster, settings, gpus, cores * cpus_per_core(cluster, node)) or node.memory
     memory_short = memory - node.memory + node.used_memory if schedules_memory(cluster) else 0
     moment = 0
-    for job, nodes in cluster.derive(jobs_by_node).get(name, ()):
+    for job, nodes in cluster.derive(holders_by_node).get(name, ()):
         if max(gpus_short, cpus_short, memory_short) <= 0:
             break
         moment = end_of(job)
