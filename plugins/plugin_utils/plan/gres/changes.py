@@ -14,11 +14,11 @@ from ..model import Change
 SERVING, DRAINED = Record(state="in service"), Record(state="drained")
 
 
-def type_change(names: Iterable[str], retyping: Retyping, item: str, why: str = "") -> Change:
+def type_change(names: Iterable[str], retyping: Retyping, item: str) -> Change:
     before, after = Record(gres=retyping.before), Record(gres=retyping.after)
     if before == after:
         before["gres_conf"], after["gres_conf"] = "another type", "the same type"
-    return Change("gres", compress(names), before, after, item, why)
+    return Change("gres", compress(names), before, after, item)
 
 
 def retyping_of(change: Change) -> Retyping:
@@ -36,8 +36,8 @@ def drain(names: Iterable[str], item: str, retyping: Retyping, why: str) -> Chan
     return Change("gres_drain", compress(names), before, after.with_values({"gres": retyping.before}), item, why)
 
 
-def resume(names: Iterable[str], item: str = "") -> Change:
-    return Change("gres_drain", compress(names), DRAINED, SERVING, item, "It was drained for a retyping that is over.")
+def resume(names: Iterable[str]) -> Change:
+    return Change("gres_drain", compress(names), DRAINED, SERVING, why="It was drained for a retyping that is over.")
 
 
 def last_type_changes(cluster: Cluster) -> list[Change]:
