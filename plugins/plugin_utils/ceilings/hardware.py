@@ -9,7 +9,7 @@ from functools import cached_property
 from ..cluster.gpus import gpu_tres
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.selection import is_linear
+from ..cluster.selection import gives_whole_nodes
 
 GPU, SHARD = "gres/gpu", "gres/shard"
 
@@ -87,5 +87,5 @@ def gpu_partitions(cluster: Cluster) -> dict[str, PartitionGpus]:
     found = {}
     for name, partition in cluster.partitions.items():
         if groups := [group for group in cluster.derive(node_groups) if name in group.partitions]:
-            found[name] = PartitionGpus(groups, is_linear(cluster) or partition["over_subscribe"] == "EXCLUSIVE")
+            found[name] = PartitionGpus(groups, gives_whole_nodes(cluster, partition))
     return found

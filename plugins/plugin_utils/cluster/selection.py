@@ -16,6 +16,10 @@ def is_linear(cluster: Cluster) -> bool:
     return "linear" in (cluster.setting("SelectType") or "")
 
 
+def gives_whole_nodes(cluster: Cluster, partition: Record) -> bool:
+    return is_linear(cluster) or partition.get("over_subscribe") == "EXCLUSIVE"
+
+
 def schedules_memory(cluster: Cluster) -> bool:
     return "MEMORY" in (cluster.setting("SelectTypeParameters") or "").upper()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..cluster.associations import association_key
+from ..cluster.gpus import is_gpu
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
 from ..cluster.record import Record
@@ -128,7 +129,7 @@ def _over(limit: Limit, need: int, asked: Charge) -> Obstacle:
         f"Asks {asks}{how}; {holder(limit, start=False)} allows {allows} {SCOPES[limit.field]}.",
         knobs=("exclusive", *knobs) if whole and not timed else knobs,
         policy=policy_line(limit, need) if asked.seconds != UNLIMITED or not timed else "",
-        rule="cap-blocks-exclusive" if whole and limit.tres.startswith("gres/gpu") and not timed else "",
+        rule="cap-blocks-exclusive" if whole and is_gpu(limit.tres) and not timed else "",
     )
 
 

@@ -11,7 +11,7 @@ from ..cluster.model import Cluster
 from ..cluster.nodes import Node
 from ..cluster.pools import gpus_held
 from ..cluster.record import Record
-from ..cluster.reservations import YEAR, is_floating, is_whole_nodes, recurrence, reserved_gpus, window
+from ..cluster.reservations import YEAR, cores_per_node, is_floating, is_whole_nodes, recurrence, reserved_gpus, window
 from ..cluster.snapshot import UnavailableError
 from ..cluster.units import DAY, HOUR
 from .capacity import Hardware, Pool
@@ -105,7 +105,7 @@ class Layout:
                 if is_whole_nodes(record):
                     del hardware[node.name]
                     continue
-                cpus = (record.number("core_count") or 0) // len(names) * node.threads_per_core
+                cpus = cores_per_node(record) * node.threads_per_core
                 gpus = Gres("gpu", reserved_gpus(record)[1], gpus_held(record, node))
                 hardware[node.name] = hardware[node.name].less(cpus, 0, (gpus,))
         return Pool(hardware)

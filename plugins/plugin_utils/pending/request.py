@@ -11,6 +11,7 @@ from ..cluster.conf.gres_spec import parse_gres
 from ..cluster.jobs import Asked, Job, read_duration
 from ..cluster.model import Cluster
 from ..cluster.record import Record
+from ..cluster.selection import gives_whole_nodes
 from ..cluster.units import read_tres
 
 UNLIMITED = 2**40  # seconds, as a time limit
@@ -122,7 +123,7 @@ class Defaults(NamedTuple):
             default,
             per or ("node" if counted else "cpu"),
             *memory("Max"),
-            partition.text("over_subscribe") == "EXCLUSIVE" or "linear" in (cluster.setting("SelectType") or ""),
+            gives_whole_nodes(cluster, partition),
         )
 
     def applied_to(self, shape: Shape) -> Shape:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..cluster.conf import Location, Problem
+from ..cluster.gpus import gpu_tres
 from ..cluster.gres.diagnosis import Diagnosis
 from ..cluster.gres.hardware import gpu_types, node_subject
 from ..cluster.hostlist import compress
@@ -95,7 +96,7 @@ def _named_in_caps(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _real_types(cluster: Cluster) -> set[str]:
-    return {f"gres/gpu:{kind.lower()}" for kind in cluster.derive(gpu_types)}
+    return set(map(gpu_tres, cluster.derive(gpu_types)))
 
 
 RULE = Rule(

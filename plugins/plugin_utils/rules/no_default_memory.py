@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..cluster.model import Cluster
 from ..cluster.record import Record
 from ..cluster.units import show_memory
+from ._places import where_partition
 from .model import Finding, Rule
 
 
@@ -22,7 +23,6 @@ def check(cluster: Cluster) -> Iterator[Finding]:
             continue
         per_gpu = partition.get("def_mem_per_gpu") or cluster.typed_setting("DefMemPerGPU")
         share = min(node.memory // max(node.cpus, 1) for node in nodes)
-        entry = cluster.conf.partitions.get(name)
         yield RULE.finding(
             f"partition {name}",
             f"A job that names no memory{' and no GPU' if per_gpu else ''} takes all {show_memory(nodes[0].memory)} of "
@@ -30,7 +30,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
             "" if share else "Set RealMemory on the nodes, and then def_mem_per_cpu.",
             policy={"partitions": {name: {"def_mem_per_cpu": show_memory(share)}}} if share else None,
             caution="Jobs that relied on the whole node's memory must then ask for it.",
-            at=entry.location if entry else None,
+            at=where_partition(cluster, name),
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
+from ...cluster.gpus import gpu_tres
 from ...cluster.gres.hardware import gpu_types
 from ...cluster.gres.requests import Request, typed_requests
 from ...cluster.gres.retyping import Retyping
@@ -20,7 +21,7 @@ from .changes import retyping_of
 def carry_limits(draft: Draft, retyping: Retyping, item: str) -> None:
     """The old name keeps its caps: other nodes or clusters may still have it."""
     for old_type, new_type in retyping.lost.items():
-        old, new = (f"gres/gpu:{kind}".lower() for kind in (old_type, new_type))
+        old, new = gpu_tres(old_type), gpu_tres(new_type)
         if new_type is None or old == new:
             continue
         why = f"Carried over from {old}."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...cluster.conf import parse_gres
+from ...cluster.gpus import gpu_tres
 from ...cluster.gres.hardware import GPU_GRES, counts, holds_gpus
 from ...cluster.gres.requests import typed_requests
 from ...cluster.hostlist import compress, expand
@@ -99,7 +100,7 @@ def _flags(transition: Transition, change: Change) -> Iterator[Risk | Preconditi
 def _reservations(transition: Transition, change: Change) -> Iterator[Risk]:
     """A reservation remembers its GPUs by type. It then looks the same, and holds none."""
     retyping, names = retyping_of(change), set(expand(change.name))
-    voided = {f"gres/gpu:{kind}".lower() for kind in retyping.lost}
+    voided = set(map(gpu_tres, retyping.lost))
     if retyping.adds_type or None in retyping.lost.values():
         voided.add("gres/gpu")
     renewed = {other.name for other in transition.of_kind("reservation")}
