@@ -32,6 +32,13 @@ _HARMLESS = """acctg-freq= chdir/D= comment= container= container-id= container-
 _OPTION = re.compile(r"([\w-]+)(?:/(\w))?([=?]?)")
 _GRES = re.compile(r"[A-Za-z][\w./-]*(:[\w.+-]+){0,2}(=\d+)?", re.ASCII)
 _HIGHEST = 2**32
+_MEMORIES = {"mem": "node", "mem-per-cpu": "cpu", "mem-per-gpu": "gpu"}
+_GRES_OPTIONS = {
+    "gres": ("node", ""),
+    "tres-per-task": ("task", ""),
+    "gpus": ("job", "gpu:"),
+    **{f"gpus-per-{per}": (per, "gpu:") for per in ("node", "socket", "task")},
+}
 
 
 class Typed(NamedTuple):
@@ -47,15 +54,35 @@ class _Parser(argparse.ArgumentParser):
         raise SlurmwardError(f"slurmward_request: {message[:300]}.")
 
 
-def parse_sbatch(user: str, words: Sequence[str]) -> Typed:
-    given = _options(words)
+class _Given(dict[str, str]):
+    """The text of each option, by its long name."""
 
-    def value(name: str, parse: Callable[[str], T], default: T) -> T:
+    def value(self, name: str, parse: Callable[[str], T], default: T) -> T:
         try:
-            return parse(given[name]) if name in given else default
+            return parse(self[name]) if name in self else default
         except ValueError as error:
             raise SlurmwardError(f"slurmward_request: --{name}: {error}.") from None
 
+
+def parse_sbatch(user: str, words: Sequence[str]) -> Typed:
+    given = _Given(_options(words))
+    request = Request(
+        user or given.get("uid", ""),
+        given.get("account", "").lower(),
+        _names(given.get("qos", "").lower()),
+        _names(given.get("partition", "")),
+        given.get("reservation", ""),
+        _shape(given),
+        given.value("time", _time, 0),
+        given.value("time-min", _time, 0),
+        given.get("licenses", ""),
+    )
+    doubtful = [f"--{name}" for name, _, _ in _OPTION.findall(_NOT_JUDGED) if name in given]
+    return Typed(request, given.value("array", _array, []), doubtful)
+
+
+def _shape(given: _Given) -> Shape:
+    value = given.value
     memories = [(name, per) for name, per in _MEMORIES.items() if name in given]
     if len(memories) > 1:
         raise SlurmwardError(f"slurmward_request: --{memories[0][0]} and --{memories[1][0]} exclude each other.")
@@ -82,29 +109,7 @@ def parse_sbatch(user: str, words: Sequence[str]) -> Typed:
         segment=value("segment", _count, 0),
     )
     shape = _with_tasks(shape, value("ntasks", _count, 0), value("ntasks-per-gpu", _count, 0), nodes)
-    shape = shape._replace(node_cpus=max(shape.node_cpus, value("mincpus", _count, 1)))
-    request = Request(
-        user or given.get("uid", ""),
-        given.get("account", "").lower(),
-        _names(given.get("qos", "").lower()),
-        _names(given.get("partition", "")),
-        given.get("reservation", ""),
-        shape,
-        value("time", _time, 0),
-        value("time-min", _time, 0),
-        given.get("licenses", ""),
-    )
-    doubtful = [f"--{name}" for name, _, _ in _OPTION.findall(_NOT_JUDGED) if name in given]
-    return Typed(request, value("array", _array, []), doubtful)
-
-
-_MEMORIES = {"mem": "node", "mem-per-cpu": "cpu", "mem-per-gpu": "gpu"}
-_GRES_OPTIONS = {
-    "gres": ("node", ""),
-    "tres-per-task": ("task", ""),
-    "gpus": ("job", "gpu:"),
-    **{f"gpus-per-{per}": (per, "gpu:") for per in ("node", "socket", "task")},
-}
+    return shape._replace(node_cpus=max(shape.node_cpus, value("mincpus", _count, 1)))
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:
