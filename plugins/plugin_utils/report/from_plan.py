@@ -34,7 +34,7 @@ def plan_report(run: str, plan: Plan, status: str) -> Report:
     report.changes += [change_entry(subject, status) | _impact(plan, rest) for subject, rest in risks.items()]
     report.changes += [_held(hold) for hold in plan.holds if hold.status != "unchecked"]
     report.diffs = file_diffs(plan.files + plan.patch)
-    report.commands = [step.text for step in plan.steps]
+    report.commands = [step.script for step in plan.steps]
     report.plan = plan.digest if plan.changes or plan.patch else None
     return report
 
