@@ -4,10 +4,8 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
 from ansible_collections.slurmward.policy.plugins.plugin_utils.report.model import change_entry
-from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
+from tests.sessions import session_for
 
 ROOT = Path(__file__).parents[1]
 SNAPSHOT, POLICY = ROOT / "examples/demo/snapshot.json", ROOT / "examples/demo/policy.yml"
@@ -24,9 +22,7 @@ def run(name="audit", *, check=False, **arguments):
     module = import_module(f"ansible_collections.slurmward.policy.plugins.plugin_utils.runs.{name}")
     given = {"snapshot": SNAPSHOT, **arguments}
     given = json.loads(json.dumps({name: value for name, value in given.items() if value is not None}, default=str))
-    checked = ArgumentSpecValidator(module.ARGUMENTS).validate(given)
-    assert not checked.error_messages
-    return module.run(Session(checked.validated_parameters, None, check_mode=check))
+    return module.run(session_for(module, given, check=check))
 
 
 def small():

@@ -40,12 +40,9 @@ def dump(lab, cluster="lab"):
 
 
 def converge(engine, policy, **arguments):
-    """Remediate, and see that a second run has nothing to do."""
-    result = engine.run("remediate", policy, **arguments)
-    assert not result.failed, result
+    """The first run must change something."""
+    result = engine.converge(policy, **arguments)
     assert result.changed, result
-    again = engine.run("remediate", policy, **arguments)
-    assert (again.failed, again.changed) == (False, False), again
     return result
 
 

@@ -4,11 +4,9 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
 from ansible_collections.slurmward.policy.plugins.module_utils.errors import SlurmwardError
 from ansible_collections.slurmward.policy.plugins.plugin_utils.report import terminal
-from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
+from tests.sessions import session_for
 
 RUNS = "ansible_collections.slurmward.policy.plugins.plugin_utils.runs"
 HOST_CODE = {path.name: path.read_text() for path in (Path(__file__).parents[2] / "plugins/module_utils").glob("*.py")}
@@ -73,9 +71,7 @@ class Engine:
         if policy is not None:
             (self.tmp_path / "policy.yml").write_text(policy)
             arguments["policy"] = [str(self.tmp_path / "policy.yml")]
-        checked = ArgumentSpecValidator(module.ARGUMENTS).validate(arguments)
-        assert not checked.error_messages, checked.error_messages
-        session = Session(checked.validated_parameters, lambda request: self.call("ctl", request), check_mode=check)
+        session = session_for(module, arguments, lambda request: self.call("ctl", request), check=check)
         session.say = self.said.append
         session.copies = {host: self._relay(host, {"do": "files", "site": session.site}) for host in self.config_hosts}
         try:
@@ -91,6 +87,14 @@ class Engine:
         except SlurmwardError as error:
             return Result(error=str(error))
         return Result(report)
+
+    def converge(self, policy, **arguments):
+        """Remediate, and see that a second run finds nothing to do."""
+        first = self.run("remediate", policy, **arguments)
+        assert not first.failed, first
+        second = self.run("remediate", policy, **arguments)
+        assert (second.failed, second.changed) == (False, False), second
+        return first
 
     def _relay(self, host, request):
         reply = self.call(host, request)

@@ -50,12 +50,3 @@ def fill_pool(lab, expected, *arguments):
     submit_many(lab, "bob", expected + 1, "-Jshort", "--gres=gpu:1", SHORT, *arguments)
     let_backfill_run(lab, 2)
     assert running(lab, "short") == expected
-
-
-def converge(engine, policy, **arguments):
-    """Remediate, and see that a second run finds nothing to do."""
-    first = engine.run("remediate", policy, **arguments)
-    assert not first.failed, first
-    second = engine.run("remediate", policy, **arguments)
-    assert (second.failed, second.changed) == (False, False), second
-    return first

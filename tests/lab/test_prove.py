@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab.pooling import converge, flood, pool
+from tests.lab.pooling import flood, pool
 
 CAP = "qos: {normal: {max_tres_per_user: {gres/gpu: 4}}}\n"
 HALF = pool("{partition: gpu, gpus_per_node: 4, max_time: 30m}")
@@ -25,7 +25,7 @@ def prove(engine, policy=None, **arguments):
 
 @pytest.mark.lab(settings={"DefMemPerGPU": "16000"})
 def test_it_passes_once_remediated_and_cancels_only_its_own(lab, engine):
-    converge(engine, HALF + CAP)
+    engine.converge(HALF + CAP)
     own = lab.submit("carol", "--job-name=slurmward-canary", "--hold")
     run = lab.playbook("prove", HALF + CAP, canary_user="carol", canary_wait=60)
     assert (run.rc, results(run)) == (0, ["proven"] * 3), run.output
@@ -53,7 +53,7 @@ def test_it_fails_where_nothing_bites(lab, engine):
 @pytest.mark.long
 @pytest.mark.slurm("26.05")
 def test_a_flooded_cluster_is_proven_and_a_full_pool_is_inconclusive(lab, engine):
-    converge(engine, TWO)
+    engine.converge(TWO)
     flood(lab, 12)
     assert results(prove(engine, canary_wait=60)) == ["proven", "proven"]
     for _ in range(2):
@@ -66,10 +66,10 @@ def test_a_flooded_cluster_is_proven_and_a_full_pool_is_inconclusive(lab, engine
 @pytest.mark.slurm("22.05", "26.05")
 def test_a_partition_pool_and_a_denied_request(lab, engine):
     policy = TWO.replace("}", ", method: partition}")
-    converge(engine, policy)
+    engine.converge(policy)
     assert results(prove(engine, policy, canary_wait=60)) == ["proven", "proven"]
     denying = "version: 1\nqos: {normal: {max_tres_per_job: {gres/gpu: 2}, flags: [DenyOnLimit]}}"
-    converge(engine, denying)
+    engine.converge(denying)
     run = prove(engine, denying)
     assert (results(run), run.report["proofs"][0]["job"]) == (["proven"], None), run
 

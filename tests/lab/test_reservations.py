@@ -4,7 +4,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from tests.lab.pooling import converge, reservations
+from tests.lab.pooling import reservations
 
 NOW = datetime.now(timezone.utc).replace(minute=0, second=0, microsecond=0)
 SOON = NOW + timedelta(days=20)
@@ -23,14 +23,14 @@ def verbs(run):
 
 def test_maintenance_is_made_changed_and_rolled_back(lab, engine):
     maintenance = {"nodes": "ALL", "users": "[root]", "flags": "[MAINT, IGNORE_JOBS]"}
-    converge(engine, policy(**maintenance))
+    engine.converge(policy(**maintenance))
     made = reservations(lab)["r"]
     assert (made["StartTime"], made["Duration"], made["Nodes"]) == (f"{SOON.timestamp():.0f}", "08:00:00", "g[01-02]")
-    assert verbs(converge(engine, policy(**maintenance, duration="10h"))) == {"update"}
+    assert verbs(engine.converge(policy(**maintenance, duration="10h"))) == {"update"}
     assert not engine.run("rollback").failed
     gone = "version: 1\nreservations: {r: absent}"
     assert engine.run("remediate", gone).failed
-    converge(engine, gone, allow=["delete"])
+    engine.converge(gone, allow=["delete"])
     assert reservations(lab) == {}
     assert not engine.run("rollback").failed
     assert reservations(lab) == {"r": made}
@@ -65,9 +65,9 @@ STEPS = [
 @ALL_VERSIONS
 @pytest.mark.lab(extra_conf="Licenses=matlab:4")
 def test_each_field_is_updated_or_replaced(lab, engine):
-    converge(engine, policy())
+    engine.converge(policy())
     for fields, how, expected in STEPS:
-        assert verbs(converge(engine, policy(**fields))) == how, fields
+        assert verbs(engine.converge(policy(**fields))) == how, fields
         found = reservations(lab)
         assert (list(found), {name: found["r"][name] for name in expected}) == (["r"], expected), fields
 
@@ -76,11 +76,11 @@ def test_each_field_is_updated_or_replaced(lab, engine):
 @pytest.mark.slurm("26.05")
 def test_the_newest_fields_and_export(lab, engine):
     fields = {"tres_per_node": '{"gres/gpu:h100": 2, cpu: 4}', "qos": "[normal]", "comment": '"a b=c; $(d)"'}
-    converge(engine, policy(**fields, allowed_partitions="[gpu]", flags="[USER_DELETE, NO_HOLD_JOBS_AFTER]"))
+    engine.converge(policy(**fields, allowed_partitions="[gpu]", flags="[USER_DELETE, NO_HOLD_JOBS_AFTER]"))
     shown = lab.run("scontrol", "-o", "show", "reservation")
     assert "TRES=cpu=4,gres/gpu:h100=2,gres/gpu=2 AllowedPartitions=gpu QOS=normal" in shown
     assert shown.endswith("Comment=a b=c; $(d)")
-    converge(engine, policy(tres="{gres/gpu: 3}", qos="null", comment="null"))
+    engine.converge(policy(tres="{gres/gpu: 3}", qos="null", comment="null"))
     assert "gres/gpu=3" in reservations(lab)["r"]["TRES"]
 
 
@@ -88,18 +88,18 @@ def test_the_newest_fields_and_export(lab, engine):
 @ALL_VERSIONS
 def test_past_starts(lab, engine):
     assert not engine.run("remediate", policy(start="2020-01-01T08:00")).changed
-    converge(engine, policy(start=f"{NOW - timedelta(hours=2):%Y-%m-%dT%H:%M}"))
+    engine.converge(policy(start=f"{NOW - timedelta(hours=2):%Y-%m-%dT%H:%M}"))
     assert reservations(lab)["r"]["EndTime"] == f"{NOW.timestamp() + 6 * 3600:.0f}"
-    converge(engine, policy(start=f"{NOW - timedelta(hours=2):%Y-%m-%dT%H:%M}", duration="9h"))
+    engine.converge(policy(start=f"{NOW - timedelta(hours=2):%Y-%m-%dT%H:%M}", duration="9h"))
     assert reservations(lab)["r"]["EndTime"] == f"{NOW.timestamp() + 7 * 3600:.0f}"
-    converge(engine, policy(start="2020-01-01T08:00", flags="[WEEKLY]"))
+    engine.converge(policy(start="2020-01-01T08:00", flags="[WEEKLY]"))
     start = datetime.fromtimestamp(int(reservations(lab)["r"]["StartTime"]), timezone.utc)
     assert (f"{start:%a %H:%M}", timedelta(0) < start - NOW <= timedelta(days=7)) == ("Wed 08:00", True)
     assert not engine.run("remediate", policy(start="2020-01-08T08:00", flags="[WEEKLY]")).changed
 
 
 def test_one_with_jobs_is_neither_shortened_nor_replaced(lab, engine):
-    converge(engine, policy(start="now"))
+    engine.converge(policy(start="now"))
     job = lab.submit("alice", "--reservation=r", "--time=5:00:00")
     lab.wait_for_state(job)
     before = reservations(lab)
@@ -108,7 +108,7 @@ def test_one_with_jobs_is_neither_shortened_nor_replaced(lab, engine):
         assert (run.statuses(), run.changed) == ({"reservation r": "waiting"}, False), fields
     assert engine.run("rollback").statuses() == {"reservation r": "waiting"}
     assert reservations(lab) == before
-    converge(engine, policy(start="now", duration="6h"))
+    engine.converge(policy(start="now", duration="6h"))
     assert (reservations(lab)["r"]["Duration"], lab.job_state(job)) == ("06:00:00", "RUNNING")
 
 
@@ -117,5 +117,5 @@ def test_one_with_jobs_is_neither_shortened_nor_replaced(lab, engine):
 def test_one_over_running_jobs_waits_unless_it_ignores_them(lab, engine):
     lab.wait_for_state(lab.submit("alice", "-wg01", "--time=5:00:00"))
     assert engine.run("remediate", policy(start="now")).statuses() == {"reservation r": "waiting"}
-    converge(engine, policy(start="now", flags="[IGNORE_JOBS]"))
+    engine.converge(policy(start="now", flags="[IGNORE_JOBS]"))
     assert list(reservations(lab)) == ["r"]

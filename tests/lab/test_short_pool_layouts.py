@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab.direct import KilledError
-from tests.lab.pooling import converge, fill_pool, flood, let_backfill_run, pool, reservations, running, submit_many
+from tests.lab.pooling import fill_pool, flood, let_backfill_run, pool, reservations, running, submit_many
 
 pytestmark = [pytest.mark.slurm("26.05"), pytest.mark.long]
 
@@ -31,7 +31,7 @@ def idle(lab):
 
 def test_mixed_counts_types_and_threads(lab, engine):
     mix(lab)
-    converge(engine, TWO)
+    engine.converge(TWO)
     assert {r["Nodes"]: r["TRES"] for r in reservations(lab).values()} == {
         "g01": "cpu=8,gres/gpu:h100=2,gres/gpu=2",
         "g02": "cpu=16,gres/gpu:a100=2,gres/gpu=2",
@@ -43,7 +43,7 @@ def test_mixed_counts_types_and_threads(lab, engine):
 def test_pools_of_one_type_each(lab, engine):
     mix(lab)
     policy = pool("{nodes: g02, gpus_per_node: 1, gpu_type: A100, max_time: 30m}")
-    converge(engine, policy + "  other: {partition: gpu, gpus_per_node: 2, gpu_type: h100, max_time: 30m}")
+    engine.converge(policy + "  other: {partition: gpu, gpus_per_node: 2, gpu_type: h100, max_time: 30m}")
     flood(lab, 9)
     submit_many(lab, "bob", 3, "-Ja100", "--gres=gpu:a100:1", "--time=30")
     submit_many(lab, "bob", 3, "-Jh100", "--gres=gpu:h100:1", "--time=30")
@@ -53,7 +53,7 @@ def test_pools_of_one_type_each(lab, engine):
 
 def test_a_nodes_second_type_is_kept_from_typed_jobs_and_reported(lab, engine):
     mix(lab)
-    converge(engine, pool("{partition: gpu, gpus_per_node: 1, gpu_type: a100, max_time: 30m}"))
+    engine.converge(pool("{partition: gpu, gpus_per_node: 1, gpu_type: a100, max_time: 30m}"))
     assert any("On g01, which has several" in f["message"] for f in engine.run("audit").findings("pool-starved"))
     flood(lab, 6, "--gres=gpu:a100:1")
     fill_pool(lab, 2, "--gres=gpu:a100:1")
@@ -61,14 +61,14 @@ def test_a_nodes_second_type_is_kept_from_typed_jobs_and_reported(lab, engine):
 
 def test_long_jobs_are_kept_out_whether_or_not_they_name_the_type(lab, engine):
     lab.reset(tres="gres/gpu")
-    converge(engine, TWO)
+    engine.converge(TWO)
     submit_many(lab, "carol", 7, "-Jlong", "--gres=gpu:1", "--time=5:00:00")
     flood(lab, 12, "--gres=gpu:h100:1", extra=0)
     fill_pool(lab, 4, "--gres=gpu:h100:1")
 
 
 def test_two_pools_on_the_same_gpus_add_up(lab, engine):
-    converge(engine, TWO + "  medium: {partition: gpu, gpus_per_node: 1, max_time: 2h}")
+    engine.converge(TWO + "  medium: {partition: gpu, gpus_per_node: 1, max_time: 2h}")
     flood(lab, 10)
     submit_many(lab, "carol", 3, "-Jmedium", "--gres=gpu:1", "--time=2:00:00")
     let_backfill_run(lab)
@@ -78,13 +78,13 @@ def test_two_pools_on_the_same_gpus_add_up(lab, engine):
 
 def test_a_node_that_is_down_joins_later(lab, engine):
     lab.run("scontrol", "update", "NodeName=g02", "State=DRAIN", "Reason=broken")
-    converge(engine, TWO)
+    engine.converge(TWO)
     audit = engine.run("audit", TWO)
     assert not audit.findings("policy-drift")
     assert any("g02" in finding["message"] for finding in audit.findings("pool-starved"))
     lab.run("scontrol", "update", "NodeName=g02", "State=RESUME")
     lab.wait_for(lambda: idle(lab))
-    converge(engine, TWO)
+    engine.converge(TWO)
     assert reservations(lab)["short"]["Nodes"] == "g[01-02]"
     lab.run("scontrol", "update", "NodeName=g01", "State=DRAIN", "Reason=broken")
     assert not engine.run("remediate", TWO).changed
@@ -92,18 +92,18 @@ def test_a_node_that_is_down_joins_later(lab, engine):
 
 def test_nodes_added_later_join(lab, engine):
     lab.reset(ghosts=3)
-    converge(engine, TWO)
+    engine.converge(TWO)
     lab.edit_conf("Nodes=g[01-02] Default", "Nodes=g[01-02],x[00001-00003] Default")
     assert "every core of x[00001-00003]" in engine.run("remediate", TWO).output
     lab.edit_conf("CLOUD CPUs=32", "CLOUD Sockets=2 CoresPerSocket=16")
-    converge(engine, TWO)
+    engine.converge(TWO)
     assert reservations(lab)["short"]["TRES"] == "cpu=40,gres/gpu:h100=10,gres/gpu=10"
 
 
 def test_it_brings_tracking_and_survives_typing(lab, engine):
     lab.reset(gpu_type=None, tres=None)
-    converge(engine, TWO)
-    converge(engine, TWO + 'gres: {types: {"g[01-02]": h100}}', allow=["drain_nodes"])
+    engine.converge(TWO)
+    engine.converge(TWO + 'gres: {types: {"g[01-02]": h100}}', allow=["drain_nodes"])
     flood(lab, 12)
     fill_pool(lab, 4)
 
@@ -112,7 +112,7 @@ def test_it_brings_tracking_and_survives_typing(lab, engine):
 def test_a_replacement_killed_after_any_step(lab, engine, then):
     longer = TWO.replace("30m", "1h")
     for steps in (1, 2, 3):
-        converge(engine, TWO)
+        engine.converge(TWO)
         die = (
             f"real, turns = apply.Run.step, iter(range({steps}, -1, -1))\n"
             "apply.Run.step = lambda run, step: real(run, step) if next(turns) else os._exit(137)"
@@ -123,7 +123,7 @@ def test_a_replacement_killed_after_any_step(lab, engine, then):
         engine.before_call = lambda host, request: ""
         assert "short.swap1" in reservations(lab)
         if then == "remediate":
-            converge(engine, longer)
+            engine.converge(longer)
             assert list(reservations(lab)) == ["short"]
         run = engine.run("rollback")
         assert not run.failed, run
@@ -135,16 +135,16 @@ def test_a_replacement_killed_after_any_step(lab, engine, then):
 def test_a_node_with_free_gpus_and_nothing_else(lab, engine, hog):
     job = lab.submit("alice", "-wg01", "--gres=gpu:1", "--time=5:00:00", hog)
     lab.wait_for_state(job)
-    converge(engine, TWO)
+    engine.converge(TWO)
     lab.cancel(job)
-    converge(engine, TWO)
+    engine.converge(TWO)
     assert {name: found["Nodes"] for name, found in reservations(lab).items()} == {"short": "g[01-02]"}
 
 
 @pytest.mark.lab(settings={"DefMemPerCPU": None})
 def test_with_no_default_memory_only_an_empty_node_has_room(lab, engine):
     lab.wait_for_state(lab.submit("alice", "-wg01", "--gres=gpu:1", "--mem=1G", "--time=5:00:00"))
-    assert "DefMemPerCPU" in converge(engine, TWO).output
+    assert "DefMemPerCPU" in engine.converge(TWO).output
     assert reservations(lab)["short"]["Nodes"] == "g02"
     by_hand = ("Nodes=g01", "Users=root", "TRESPerNode=gres/gpu=2", "StartTime=now+1hour", "Duration=1")
     assert "busy" in lab.attempt("scontrol", "create", "reservation", *by_hand, "Flags=IGNORE_JOBS").stderr
@@ -157,6 +157,6 @@ def test_gpus_that_are_tied_to_sockets(lab, engine):
     )
     lab.reset(files={"gres.conf": lines})
     lab.wait_for_state(lab.submit("carol", "-wg01", "--gres=gpu:4", "--cpus-per-task=16", "--time=5:00:00"))
-    converge(engine, TWO)
+    engine.converge(TWO)
     flood(lab, 8, "--cpus-per-task=4")
     fill_pool(lab, 4, "--cpus-per-task=4")

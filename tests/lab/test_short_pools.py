@@ -6,7 +6,6 @@ import pytest
 
 from tests.lab.pooling import (
     LONG,
-    converge,
     fill_pool,
     flood,
     let_backfill_run,
@@ -41,13 +40,13 @@ def test_one_policy_keeps_gpus_for_short_jobs(lab, engine):
 @pytest.mark.slurm("22.05", "24.11", "26.05")
 def test_the_partition_method_does_too(lab, engine):
     conf = lab.read("/etc/slurm/slurm.conf")
-    assert "sbatch -p short" in converge(engine, BY_PARTITION).output
+    assert "sbatch -p short" in engine.converge(BY_PARTITION).output
     flood(lab, 12)
     fill_pool(lab, 4, "-pshort")
     assert running(lab, "long") == 12
     assert engine.run("remediate", pool("absent")).statuses() == {"short_pool short": "waiting"}
     lab.cancel()
-    converge(engine, pool("absent"), allow=["lock_out_users"])
+    engine.converge(pool("absent"), allow=["lock_out_users"])
     assert (lab.read("/etc/slurm/slurm.conf"), lab.sacctmgr("show", "qos", "format=name")) == (conf, "normal")
 
 
@@ -59,7 +58,7 @@ def test_the_tickets_reservation_is_reported_and_replaced(lab, engine):
     assert sorted(lab.jobs("PENDING")) == stuck
     lab.cancel()
     assert [f["subject"] for f in engine.run("audit").findings("gpu-reservation-broken")] == ["reservation short"]
-    converge(engine, HALF)
+    engine.converge(HALF)
     assert list(reservations(lab)) == ["short"]
     flood(lab, 8)
     fill_pool(lab, 8)
@@ -75,9 +74,9 @@ def test_a_refusal_offers_policies_that_work(lab, engine):
     refused = engine.run("remediate", TWO)
     assert (refused.failed, reservations(lab)) == (True, {})
     whole, split = re.findall(r"short_pools\.short: (\{.*?\})", refused.report["changes"][0]["fix"])
-    converge(engine, pool(whole))
+    engine.converge(pool(whole))
     assert reservations(lab)["short"]["NodeCnt"] == "1"
-    converge(engine, pool(split))
+    engine.converge(pool(split))
     assert reservations(lab) == {}
     assert lab.run("sinfo", "-h", "-pshort", "-o%l") == "30:00"
 
@@ -92,14 +91,14 @@ def test_full_nodes_are_staged_in_one_by_one(lab, engine):
     }
     lab.wait_for(lambda: running(lab, "long") == 16)
     submit_many(lab, "alice", 6, "-Jlong", "--gres=gpu:1", "--time=2-0")
-    staged = converge(engine, TWO)
+    staged = engine.converge(TWO)
     assert staged.statuses()["short_pool short"] == "waiting"
     assert lab.job_field(jobs["g01"][1], "EndTime") in staged.output
     assert {found["Duration"] for found in reservations(lab).values()} == {"00:01:00"}
     for node, status in (("g01", "waiting"), ("g02", None)):
         lab.cancel(*jobs[node][:2])
         let_backfill_run(lab, 1)
-        assert converge(engine, TWO).statuses().get("short_pool short") == status
+        assert engine.converge(TWO).statuses().get("short_pool short") == status
     assert {name: found["Nodes"] for name, found in reservations(lab).items()} == {"short": "g[01-02]"}
     fill_pool(lab, 4)
     assert set(lab.jobs("RUNNING", "--name=long")) == {*jobs["g01"][2:], *jobs["g02"][2:]}
@@ -108,13 +107,13 @@ def test_full_nodes_are_staged_in_one_by_one(lab, engine):
 @pytest.mark.long
 @pytest.mark.slurm("26.05")
 def test_a_busy_pool_is_replaced_with_no_gap_and_rolled_back(lab, engine):
-    converge(engine, TWO)
+    engine.converge(TWO)
     flood(lab, 12)
     fill_pool(lab, 4)
     # The scheduler gets a turn after every command.
     slow = "import time; real = apply.Run.command; apply.Run.command = lambda *a: (real(*a), time.sleep(3))"
     engine.before_call = lambda host, request: slow
-    converge(engine, TWO.replace("30m", "1h"))
+    engine.converge(TWO.replace("30m", "1h"))
     now = int(lab.run("date", "+%s"))
     assert round((int(reservations(lab)["short"]["StartTime"]) - now) / 60) == 60
     lab.cancel(*lab.jobs("PENDING", "--name=short"), *lab.jobs("RUNNING", "--name=short"))
@@ -127,16 +126,16 @@ def test_a_busy_pool_is_replaced_with_no_gap_and_rolled_back(lab, engine):
 @pytest.mark.long
 @pytest.mark.slurm("26.05")
 def test_a_growing_pool_keeps_what_it_has_meanwhile(lab, engine):
-    converge(engine, TWO)
+    engine.converge(TWO)
     first = flood(lab, 12, extra=1)
     submit_many(lab, "alice", 12, "-Jlong", "--gres=gpu:1", "--time=2-0")
     three = TWO.replace("2", "3")
-    assert converge(engine, three).statuses()["short_pool short"] == "waiting"
+    assert engine.converge(three).statuses()["short_pool short"] == "waiting"
     let_backfill_run(lab)
     assert running(lab, "long") == 12
     lab.cancel(*first)
     let_backfill_run(lab)
-    assert "short_pool short" not in converge(engine, three).statuses()
+    assert "short_pool short" not in engine.converge(three).statuses()
     lab.wait_for(lambda: running(lab, "long") == 10)
     fill_pool(lab, 6)
 
@@ -145,7 +144,7 @@ def test_a_growing_pool_keeps_what_it_has_meanwhile(lab, engine):
 @pytest.mark.slurm("26.05")
 def test_changing_method_on_a_busy_cluster_cleans_up(lab, engine):
     lab.sh("scontrol create ReservationName=short.2 Nodes=g01 Users=root StartTime=now+20days Duration=60")
-    converge(engine, BY_PARTITION)
+    engine.converge(BY_PARTITION)
     flood(lab, 12)
     for _ in range(2):
         engine.run("remediate", TWO)
@@ -153,10 +152,10 @@ def test_changing_method_on_a_busy_cluster_cleans_up(lab, engine):
         if excess := [job for jobs in by_node for job in jobs[6:]]:
             assert "short" in lab.run("sinfo", "-h", "-o%R").split()
             lab.cancel(*by_node[0][:2] if len(by_node[0]) > 6 else excess)
-    converge(engine, TWO)
+    engine.converge(TWO)
     assert (lab.run("sinfo", "-h", "-o%R"), lab.sacctmgr("show", "qos", "format=name")) == ("gpu", "normal")
     fill_pool(lab, 4)
-    converge(engine, pool("absent"))
+    engine.converge(pool("absent"))
     assert list(reservations(lab)) == ["short.2"]
 
 
@@ -166,13 +165,13 @@ def test_a_pool_of_whole_nodes_waits_for_jobs_and_leaves_a_dead_node(lab, engine
     first = lab.submit("alice", "-wg01", "--gres=gpu:8", "--time=2:00:00")
     lab.wait_for_state(lab.submit("alice", "-wg02", "--gres=gpu:8", LONG))
     lab.wait_for_state(first)
-    run = converge(engine, policy)
+    run = engine.converge(policy)
     assert (run.statuses()["short_pool short"], reservations(lab)["short"]["Nodes"]) == ("waiting", "g01")
     assert lab.job_field(first, "EndTime") in run.output
     lab.cancel()
     assert not engine.run("remediate", policy).changed
     lab.run("scontrol", "update", "NodeName=g01", "State=DRAIN", "Reason=broken")
-    converge(engine, policy)
+    engine.converge(policy)
     assert reservations(lab)["short"]["Nodes"] == "g02"
 
 
@@ -185,8 +184,8 @@ def test_stranding_a_whole_node_job_needs_the_flag(lab, engine, request_):
     refused = engine.run("remediate", TWO)
     assert (refused.failed, reservations(lab)) == (True, {})
     assert [risk["jobs"] for risk in refused.report["changes"][0]["impact"]] == [[job]]
-    converge(engine, TWO.replace("partition: gpu", "nodes: g01"))
-    converge(engine, TWO, allow=["strand_jobs"])
+    engine.converge(TWO.replace("partition: gpu", "nodes: g01"))
+    engine.converge(TWO, allow=["strand_jobs"])
 
 
 @pytest.mark.long
@@ -197,7 +196,7 @@ def test_the_partition_method_never_overrides_a_cap(lab, engine):
     assert refused.failed
     assert "association research" in refused.output
     lab.sacctmgr("modify", "account", "research", "set", "GrpTRES=gres/gpu=-1")
-    converge(engine, BY_PARTITION)
+    engine.converge(BY_PARTITION)
     later = engine.run("remediate", "version: 1\nqos: {normal: {grp_tres: {gres/gpu: 4}}}")
     assert later.failed
     assert lab.sacctmgr("show", "qos", "normal", "format=GrpTRES") == ""

@@ -17,6 +17,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.slurmward.policy.plugins.plugin_utils.runs import audit
 from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
+from tests.sessions import session_for
 
 RECORDED = Path(__file__).parents[1] / "unit/rules/recorded"
 SEVERITIES = ("note", "warning", "error")
@@ -99,8 +100,7 @@ def audit_snapshot(snapshot, tmp_path, policy=None):
     if policy:
         (tmp_path / "replayed.yml").write_text(policy)
         arguments["policy"] = [str(tmp_path / "replayed.yml")]
-    checked = ArgumentSpecValidator(audit.ARGUMENTS).validate(arguments).validated_parameters
-    return audit.run(Session(checked, call_host=None)).data()
+    return audit.run(session_for(audit, arguments)).data()
 
 
 def all_cases():

@@ -4,11 +4,10 @@ import socket
 import subprocess
 
 import pytest
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.slurmward.policy.plugins.module_utils.errors import SlurmwardError
 from ansible_collections.slurmward.policy.plugins.plugin_utils.runs import audit
-from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
+from tests.sessions import session_for
 from tests.site_generator import Site
 
 HEAD = "ClusterName=site\nSlurmctldHost=head\nGresTypes=gpu,shard\nDefMemPerCPU=1000\n"
@@ -30,8 +29,7 @@ def offline(tmp_path, monkeypatch):
         if policy:
             (tmp_path / "policy.yml").write_text(policy)
             arguments["policy"] = [str(tmp_path / "policy.yml")]
-        checked = ArgumentSpecValidator(audit.ARGUMENTS).validate(arguments).validated_parameters
-        return audit.run(Session(checked, call_host=None))
+        return audit.run(session_for(audit, arguments))
 
     return run
 

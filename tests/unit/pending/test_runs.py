@@ -4,7 +4,6 @@ import json
 import shlex
 
 import pytest
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,8 +13,8 @@ from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.snapshot 
 from ansible_collections.slurmward.policy.plugins.plugin_utils.pending.ended import record_read
 from ansible_collections.slurmward.policy.plugins.plugin_utils.pending.proposal import explain_proposal, parse_proposal
 from ansible_collections.slurmward.policy.plugins.plugin_utils.runs import pending
-from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
 from tests.pending_recordings import load
+from tests.sessions import session_for
 
 # In the order of test_limits in the lab.
 JOBS = list(load("limits-26.05")["verdicts"])
@@ -27,8 +26,7 @@ def run(tmp_path):
     def run(snapshot=None, **arguments):
         path = tmp_path / "snapshot.json"
         path.write_text(json.dumps(snapshot or load("limits-26.05")["snapshot"]))
-        checked = ArgumentSpecValidator(pending.ARGUMENTS).validate({"snapshot": str(path), **arguments})
-        return pending.run(Session(checked.validated_parameters, call_host=None))
+        return pending.run(session_for(pending, {"snapshot": str(path), **arguments}))
 
     return run
 
