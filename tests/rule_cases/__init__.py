@@ -13,10 +13,7 @@ from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from pathlib import Path
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
 from ansible_collections.slurmward.policy.plugins.plugin_utils.runs import audit
-from ansible_collections.slurmward.policy.plugins.plugin_utils.runs.session import Session
 from tests.sessions import session_for
 
 RECORDED = Path(__file__).parents[1] / "unit/rules/recorded"
