@@ -11,7 +11,7 @@ from ...cluster.reservation_times import next_window
 from ...cluster.reservations import reserved_gpus
 from ..model import Risk
 from ..pools.room import can_reserve, room_at
-from ..reservation_commands import needs_replacing
+from ..reservations.commands import needs_replacing
 from ..transition import Transition
 
 

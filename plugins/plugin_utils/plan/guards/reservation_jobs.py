@@ -12,7 +12,7 @@ from ...cluster.reservations import window
 from ...cluster.snapshot import Read
 from ...prose import count, some
 from ..model import Change, Precondition, Risk
-from ..reservation_commands import needs_replacing
+from ..reservations.commands import needs_replacing
 from ..transition import Transition
 
 _JOBS = Read("reserved_jobs", ("squeue", "--all", "--noheader", "--Format=Reservation:|,JobArrayID:|,State:|"))

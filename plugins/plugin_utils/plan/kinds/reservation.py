@@ -15,7 +15,7 @@ from ...cluster.reservation_times import is_over, same_end, same_start
 from ...cluster.reservations import OUTPUT_FLAGS, RESERVATION, RESERVATIONS, is_floating
 from ..kind import Kind
 from ..model import Change, Phase, Precondition, Step, command
-from ..reservation_commands import creation, deletion, needs_replacing, updates
+from ..reservations.commands import creation, deletion, needs_replacing, updates
 from ..transition import Transition
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from ..kinds.reservation import leftover_swaps
 from ..model import Change
 from ..needs import TRACKED, require_words
 from ..pools.room import end_of
-from ..reservation_commands import needs_replacing
-from ..reservation_wanted import wanted_record
+from ..reservations.commands import needs_replacing
+from ..reservations.wanted import wanted_record
 
 _FLAGS_SINCE = {"USER_DELETE": (24, 5), "FORCE_START": (25, 5)}
 

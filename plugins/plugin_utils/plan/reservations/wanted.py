@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import cast
 
-from ..cluster.model import Cluster
-from ..cluster.record import Record, Value
-from ..cluster.reservation_times import host_zone, is_unclear, same_end, same_start
-from ..cluster.reservations import ACCESS_LISTS, OUTPUT_FLAGS, RECURRENCES, is_floating, recurrence
-from ..cluster.units import MINUTE
-from ..policy.document import Key
-from ..policy.objects import Declared, Wants
-from ..policy.sections.reservations import DENIALS, parse_moment
-from .reservation_commands import needs_replacing
+from ...cluster.model import Cluster
+from ...cluster.record import Record, Value
+from ...cluster.reservation_times import host_zone, is_unclear, same_end, same_start
+from ...cluster.reservations import ACCESS_LISTS, OUTPUT_FLAGS, RECURRENCES, is_floating, recurrence
+from ...cluster.units import MINUTE
+from ...policy.document import Key
+from ...policy.objects import Declared, Wants
+from ...policy.sections.reservations import DENIALS, parse_moment
+from .commands import needs_replacing
 
 _PLAIN = ("partition", "features", "licenses", "burst_buffer", "groups", "purge_after", "max_start_delay", "comment")
 _PURGE_DEFAULT = 5 * MINUTE
@@ -23,7 +24,8 @@ def wanted_record(cluster: Cluster, entry: Declared, found: Record | None) -> Re
     record = old.with_values({name: wants[name].resolve(old.get(name)) or None for name in _PLAIN if name in wants})
     record = _with_flags(_with_access(record, wants), wants)
     record = _with_times(cluster, _with_resources(cluster, record, wants), entry, found)
-    _check(entry.key, record)
+    if fault := next(_faults(record), None):
+        raise entry.key.error(fault)
     if found and "SPEC_NODES" not in record.words("flags") and needs_replacing(cluster, found, record):
         return record.with_values({"nodes": None})
     return record
@@ -166,23 +168,23 @@ def _instant(cluster: Cluster, wants: Wants, name: str) -> int | None:
     return int(moment.timestamp())
 
 
-def _check(key: Key, record: Record) -> None:
-    flags = set(record.words("flags"))
-    faults = {
-        "give its duration or its end": not record.keys() & {"duration", "end"},
-        "give users, groups or accounts that may use it, or deny_users": not record.keys() & set(ACCESS_LISTS),
-        "give nodes, node_count, core_count or tres; or licenses with the flag ANY_NODES": not (
-            record.keys() & {"nodes", "node_count", "core_count", "tres"}
-            or ("ANY_NODES" in flags and record.keys() & {"licenses", "burst_buffer"})
-        ),
-        "it can recur in only one way": len(flags.intersection(RECURRENCES)) > 1,
-        "a recurring reservation needs a date and time as its start": recurrence(record) and "start" not in record,
-        "a floating reservation can't recur": recurrence(record) and is_floating(record),
-        "the flag PART_NODES needs a partition and nodes: ALL": "PART_NODES" in flags
-        and not ("partition" in record and "SPEC_NODES" in flags),
-        "REPLACE and REPLACE_DOWN go with node_count, and without MAINT or STATIC_ALLOC": flags
-        & {"REPLACE", "REPLACE_DOWN"}
-        and flags & {"SPEC_NODES", "MAINT", "STATIC_ALLOC"},
-    }
-    if fault := next((message for message, holds in reversed(faults.items()) if holds), None):
-        raise key.error(fault)
+def _faults(record: Record) -> Iterator[str]:
+    """The most particular first."""
+    flags, given = set(record.words("flags")), record.keys()
+    if flags & {"REPLACE", "REPLACE_DOWN"} and flags & {"SPEC_NODES", "MAINT", "STATIC_ALLOC"}:
+        yield "REPLACE and REPLACE_DOWN go with node_count, and without MAINT or STATIC_ALLOC"
+    if "PART_NODES" in flags and not ("partition" in given and "SPEC_NODES" in flags):
+        yield "the flag PART_NODES needs a partition and nodes: ALL"
+    if recurrence(record) and is_floating(record):
+        yield "a floating reservation can't recur"
+    if recurrence(record) and "start" not in given:
+        yield "a recurring reservation needs a date and time as its start"
+    if len(flags.intersection(RECURRENCES)) > 1:
+        yield "it can recur in only one way"
+    needs_no_nodes = "ANY_NODES" in flags and given & {"licenses", "burst_buffer"}
+    if not given & {"nodes", "node_count", "core_count", "tres"} and not needs_no_nodes:
+        yield "give nodes, node_count, core_count or tres; or licenses with the flag ANY_NODES"
+    if given.isdisjoint(ACCESS_LISTS):
+        yield "give users, groups or accounts that may use it, or deny_users"
+    if not given & {"duration", "end"}:
+        yield "give its duration or its end"

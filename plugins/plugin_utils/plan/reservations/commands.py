@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..cluster.hostlist import compress
-from ..cluster.model import Cluster
-from ..cluster.record import Record, differing
-from ..cluster.reservation_times import is_unclear, local, next_window
-from ..cluster.reservations import (
+from ...cluster.hostlist import compress
+from ...cluster.model import Cluster
+from ...cluster.record import Record, differing
+from ...cluster.reservation_times import is_unclear, local, next_window
+from ...cluster.reservations import (
     ACCESS_LISTS,
     OUTPUT_FLAGS,
     RECURRENCES,
@@ -18,7 +18,7 @@ from ..cluster.reservations import (
     recurrence,
     window,
 )
-from ..cluster.units import MINUTE, clock_time
+from ...cluster.units import MINUTE, clock_time
 
 # slurmctld takes its own clock from the start that scontrol sends. One second lost would keep out a job of max_time.
 _OFFSET_MARGIN = 5

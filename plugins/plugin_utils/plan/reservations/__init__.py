@@ -1,0 +1,1 @@
+"""What the `reservations` section, its kind and its guards have in common."""
