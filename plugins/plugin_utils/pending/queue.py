@@ -27,6 +27,7 @@ from .turn import Turn, planned_start
 
 _OF_NODES = ("node-too-small", "too-large", "no-such-feature", "no-such-gres", "node-list")
 _DEPENDENCIES = ("dependency", "dependency-failed")
+_NO_OBJECTION = "Yet Slurm doesn't object, as it wouldn't if an administrator had set that time."
 _SAME_KIND = dict.fromkeys(("budget-booked", "over-limit", "over-time-limit", "under-minimum"), "limit-reached")
 
 
@@ -100,22 +101,21 @@ class Queue:
 
     def _doubted(self, job: Job, obstacle: Obstacle) -> Obstacle:
         """`never` is withdrawn where Slurm's own conduct speaks against it."""
-        doubt = ""
-        if obstacle.verdict != "never":
-            return obstacle
-        if obstacle.cause in _OF_NODES and len(job.partitions) == 1 and job.reason in ("Resources", "Priority"):
-            doubt = "Yet backfill has planned it." if planned_start(job, self.cluster.now) else ""
-        elif (
-            obstacle.cause == "partition-time" and len(job.partitions) == 1 and job.reason in ("Resources", "Priority")
-        ):
-            doubt = "Yet Slurm doesn't object, as it wouldn't if an administrator had set that time."
-        elif obstacle.cause == "over-time-limit" and meaning(job.reason).kind != "limit-reached":
-            if job.reason == "Resources":
-                doubt = "Yet Slurm doesn't object, as it wouldn't if an administrator had set that time."
-            with suppress(UnavailableError):
-                if job.time_limit == self.cluster.partitions.get(job.partitions[0], Record()).number("max_time"):
-                    doubt = "But a job that names no --time looks the same, and Slurm shortens such a job to fit."
+        doubt = self._doubt(job, obstacle.cause) if obstacle.verdict == "never" else ""
         return obstacle._replace(verdict="unknown", message=f"{obstacle.message} {doubt}") if doubt else obstacle
+
+    def _doubt(self, job: Job, cause: str) -> str:
+        awaits_its_turn = len(job.partitions) == 1 and job.reason in ("Resources", "Priority")
+        if cause in _OF_NODES and awaits_its_turn and planned_start(job, self.cluster.now):
+            return "Yet backfill has planned it."
+        if cause == "partition-time" and awaits_its_turn:
+            return _NO_OBJECTION
+        if cause != "over-time-limit" or meaning(job.reason).kind == "limit-reached":
+            return ""
+        with suppress(UnavailableError):
+            if job.time_limit == self.cluster.partitions.get(job.partitions[0], Record()).number("max_time"):
+                return "But a job that names no --time looks the same, and Slurm shortens such a job to fit."
+        return _NO_OBJECTION if job.reason == "Resources" else ""
 
     def _own(self, job: Job, request: Request, *, held: bool) -> Iterator[Obstacle]:
         """What stops it in whichever partition."""

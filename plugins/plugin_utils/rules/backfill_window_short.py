@@ -44,11 +44,8 @@ def check(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _beyond(cluster: Cluster, window: int) -> str:
-    late = (
-        0
-        if cluster.offline
-        else sum(job.running and (job.end or math.inf) > cluster.now + window for job in cluster.jobs)
-    )
+    jobs = () if cluster.offline else cluster.jobs
+    late = sum(job.running and (job.end or math.inf) > cluster.now + window for job in jobs)
     return f" {count(late, 'running job')} may end beyond it." if late else ""
 
 
