@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from .conf.gres_spec import Gres, parse_gres
@@ -66,7 +67,10 @@ def parse_nodes(output: str) -> dict[str, Node]:
 
 
 def defined_nodes(conf: SlurmConf) -> dict[str, Node]:
-    return {name: _defined_node(name, entry) for name, entry in conf.nodes.items()}
+    """The nodes of one line share its reading."""
+    lines = {id(entry.record): entry for entry in conf.nodes.values()}
+    named = {key: _defined_node(entry) for key, entry in lines.items()}
+    return {name: named[id(entry.record)](name, name, name) for name, entry in conf.nodes.items()}
 
 
 def _live_node(text: str) -> Node | None:
@@ -93,7 +97,9 @@ def _live_node(text: str) -> Node | None:
     )
 
 
-def _defined_node(name: str, entry: Entry) -> Node:
+def _defined_node(entry: Entry) -> Callable[[str, str, str], Node]:
+    """It still needs its name, hostname and address."""
+
     def number(key: str, default: int) -> int:
         text = entry.value(key) or ""
         return int(text) if text.isdecimal() else default
@@ -104,10 +110,8 @@ def _defined_node(name: str, entry: Entry) -> Node:
     sockets = boards * number("SocketsPerBoard", 0) or number("Sockets", 0) or implied or boards
     if cpus not in (sockets, sockets * cores):  # CPUs may count sockets or cores; Slurm corrects any other figure
         cpus = sockets * cores * threads
-    return Node(
-        name=name,
-        hostname=name,
-        address=name,
+    return partial(
+        Node,
         cpus=cpus - number("CoreSpecCount", 0) * (threads if cpus > sockets * cores else 1),
         threads_per_core=threads,
         sockets=sockets,

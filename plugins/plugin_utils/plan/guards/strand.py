@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from ....module_utils.wire import digest
@@ -17,6 +18,7 @@ from ..transition import Transition
 
 if TYPE_CHECKING:
     from ...pending.obstacle import Obstacle
+    from ...pending.request import Request
 
 _LOCKOUT = ("no-association", "qos-not-granted", "partition-access")
 _OF_LIMITS = ("over-limit", "over-time-limit", "under-minimum", "limit-zero", "budget-spent")
@@ -55,21 +57,21 @@ def _stranded(transition: Transition) -> Iterator[tuple[Job, list[Obstacle]]]:
     judged_elsewhere = _LOCKOUT + (("no-such-gres",) if transition.of_kind("gres") else ())
     tally = Tally(transition.before, may_read=True)
 
-    def barriers(prospects: list[Prospect], job: Job) -> list[Obstacle]:
-        ways = [[*p.obstacles, *tally.spent(p, job.user, job.account)] for p in prospects]
+    def barriers(prospects: list[Prospect], request: Request) -> list[Obstacle]:
+        ways = [[*p.obstacles, *tally.spent(p, request.user, request.account)] for p in prospects]
         if blind := next((o for way in ways for o in way if o.cause == "not-visible"), None):
             raise UnavailableError(blind.message.partition(": ")[2].rstrip("."))
         return [o for o in max(ways, key=worst_rank) if o.verdict in ("never", "needs_admin")]
 
-    for job in queued:
-        request = before.request(job)
-        prospects = after.prospects(request)
+    @cache
+    def new_barriers(request: Request) -> list[Obstacle]:
         # A job that loses one partition to access and the other to a limit is stranded, and not locked out.
-        open_ways = [p for p in prospects if all(o.cause not in judged_elsewhere for o in p.obstacles)]
-        if open_ways and (new := barriers(open_ways, job)):
-            old = barriers(before.prospects(request), job)
-            if worst_rank(new) < worst_rank(old):
-                yield job, sorted(new, key=rank)
+        open_ways = [p for p in after.prospects(request) if all(o.cause not in judged_elsewhere for o in p.obstacles)]
+        new = barriers(open_ways, request) if open_ways else []
+        is_worse = new and worst_rank(new) < worst_rank(barriers(before.prospects(request), request))
+        return sorted(new, key=rank) if is_worse else []
+
+    yield from ((job, new) for job in queued if (new := new_barriers(before.request(job))))
 
 
 def _may_be_untimed(cluster: Cluster, job: Job, new: list[Obstacle]) -> bool:
