@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from ...cluster.fields import Field, Table
+from ...cluster.pools import POOL_NAME
 from ...cluster.record import Record
 from ...cluster.units import DAY, MINUTE
 from ...cluster.values import Choice, Count, Hosts, Name, Time
@@ -13,7 +13,6 @@ from ..document import Key, Node, entries
 from ..objects import is_absent, parse_record, split_fields
 
 METHODS = ("auto", "gpus", "nodes", "partition")
-POOL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,47}")
 
 SHORT_POOL = Table(
     Field("partition", "", Name(lower=False), "The pool covers this partition's GPU nodes."),
