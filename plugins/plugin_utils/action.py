@@ -87,6 +87,7 @@ class EngineAction(ActionBase):
             other_clusters=len(groups.get(CONTROLLERS, ())) > 1,
             must_name_cluster=bool(checked.get("staged")) and not groups.get(CONTROLLERS) and self._is_local(),
         )
+        self.meanwhile.add(lambda: import_module(".report.terminal", __package__))
         report = module.run(session) if resumed is None else module.run(session, resumed)
         if report.orders:
             for host, order in report.orders.items():
