@@ -46,6 +46,9 @@ def deliver(client: Client, request: Json) -> Json:
     """Write this host's own copies of the config files."""
     journal = Journal(request["site"], request["conf"])
     with journal.lock():
+        for edit in request["edits"]:
+            if version := edit.get("secrets_of"):
+                edit["original"] = files.backup_path(edit["path"], version, journal.run_folder(request["run"]))
         files.check_candidates(client, request["conf"], request["edits"])
         for edit in request["edits"]:
             files.write(edit, journal.run_folder(request["run"]))
@@ -86,7 +89,8 @@ class Run:
                     return None
                 self.step(step)
                 self.done += 1
-                _log(self.request, step["text"])
+                for line in (step["text"], *(step.get("file") or "").splitlines()):
+                    _log(self.request, line)
             self.record(self.request["on_success"])
         except (SlurmwardError, OSError) as error:
             _log(self.request, f"failed: {error}")

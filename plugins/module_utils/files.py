@@ -21,16 +21,27 @@ def _encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def _masked(path: Path) -> tuple[str, list[str]]:
+    return mask(path.read_bytes().decode("utf-8", "surrogateescape"))
+
+
+def backup_path(path: str, version: str, backups: Path) -> Path:
+    return backups / f"{Path(path).resolve().relative_to('/')}.{version[:8]}"
+
+
 def edited_text(edit: Json) -> str | None:
     """The file's text after the edit, secrets and all; None if it already is that."""
     path = Path(edit["path"])
-    text, secrets = mask(path.read_bytes().decode("utf-8", "surrogateescape"))
+    text, secrets = _masked(path)
     if digest(text) == edit["to"]:
         return None
     if digest(text) != edit["from"]:
         raise SlurmwardError(f"{path} changed after the plan was made.")
     for start, end, replacement in reversed(edit["ranges"]):
         text = text[:start] + replacement + text[end:]
+    # Secrets go by number, so a broken file that has lost or gained one can't supply them.
+    if "original" in edit and edit["original"].exists() and len(kept := _masked(edit["original"])[1]) != len(secrets):
+        secrets = kept
     return unmask(text, secrets)
 
 
@@ -54,7 +65,7 @@ def write(edit: Json, backups: Path) -> None:
     if text is None:
         return
     target = Path(edit["path"]).resolve()
-    backup = backups / f"{target.relative_to('/')}.{edit['from'][:8]}"
+    backup = backup_path(edit["path"], edit["from"], backups)
     backup.parent.mkdir(parents=True, exist_ok=True)
     replace(backup, target.read_bytes())
     replace(target, _encode(text), like=target)

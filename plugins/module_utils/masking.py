@@ -11,7 +11,7 @@ _GAP = rf"(?:[ \t]|{_CONTINUATION})*"
 # Comments are searched too, since that is where old passwords end up.
 _SECRET = re.compile(
     rf"""\b(?:licenses|gres|TRESBillingWeights|PriorityWeightTRES)(?:=|[ ]+=[ ])\S+  # names, such as cae_token:50
-       | (?:pass|passwd|password|secret|token|api_?key){_GAP}[=:]{_GAP}(?!\(null\))
+       | (?:pass|passwd|password|passphrase|secret|token|(?:api|secret|access)[_.]?key){_GAP}[=:]{_GAP}(?!\(null\))
          (?P<value>"(?:{_CONTINUATION}|[^"\n])*"|(?:{_CONTINUATION}|\S)+)
        | ://[^\s/:@]*:(?P<login>[^\s/]+)(?=@)""",
     re.IGNORECASE | re.VERBOSE,

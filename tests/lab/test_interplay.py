@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab.direct import KilledError
-from tests.lab.scenes import CONF, Busy, assert_refused, files, state
+from tests.lab.scenes import CONF, JOURNAL, Busy, assert_refused, files, state
 from tests.lab.test_safety import TUNE, applied, never
 
 pytestmark = [pytest.mark.long, pytest.mark.lab(delivery="configless")]
@@ -195,3 +195,32 @@ def test_files_that_are_already_back_dont_hold_up_the_rest_of_a_rollback(lab, en
     lab.write(CONF, lab.read(CONF) + "# later\n")
     lab.sacctmgr("modify", "user", "alice", "set", "qos-=new")
     assert engine.run("rollback").statuses() == {"qos new": "rolled_back"}
+
+
+def test_undoing_a_run_that_follows_an_abandoned_one_keeps_the_edits_between(lab, engine):
+    engine.before_call = lambda *_: "apply.await_health = lambda *_: os._exit(137)"
+    with pytest.raises(KilledError):
+        engine.run("remediate", TUNE)
+    engine.before_call = lambda *_: ""
+    lab.write(CONF, lab.read(CONF) + "MaxArraySize=77\n")
+    lab.reconfigure()
+    before = state(lab)
+    applied(engine, "backfill: {bf_window: 2d}")
+    run = engine.run("rollback")
+    assert (run.failed, lab.config("MaxArraySize"), state(lab)) == (False, "77", before), run
+
+
+@pytest.mark.lab(settings={"JobCompPass": "Hunter2"})
+def test_a_file_that_is_cut_short_gets_its_secrets_back(lab, engine):
+    before = state(lab)
+    applied(engine, TUNE)
+    lab.write(CONF, lab.read(CONF).partition("CompPass")[0])
+    run = engine.run("rollback")
+    assert (run.failed, state(lab)) == (False, before), run
+    assert "Hunter2" not in run.output + lab.read(JOURNAL)
+
+
+def test_syslog_tells_what_a_load_file_changed(lab, engine):
+    run = applied(engine, "accounts:\n" + "".join(f"  n{n}: {{max_jobs: {n + 700}}}\n" for n in range(55)))
+    assert "load" in " ".join(run.report["commands"])
+    lab.wait_for(lambda: "MaxJobs='754'" in lab.read("/var/log/syslog"), deadline=10)

@@ -46,13 +46,14 @@ def store(changes: Iterable[Change]) -> list[Json]:
 
 
 def entry_for_remediation(plan: Plan, run: str, operator: str) -> Json:
-    """An unfinished run is continued in its own entry, so that one rollback undoes both."""
+    """An unfinished run is continued in its own entry, so that one rollback undoes both, and nobody else's edit."""
     cluster = plan.transition.before
     previous = last_run(cluster) or {}
     entry: Json = previous
-    if not is_open(previous or None):
+    if not is_open(previous or None) or _edited_since(cluster, previous):
         entry = {"format": FORMAT, "run": run, "cluster": cluster.name, "started": cluster.now, "operator": operator}
         entry |= {"changes": [], "files": [], "texts": {}, "undo_commands": [], "known": previous.get("known", [])}
+        entry |= {"reconfigure_owed": True} if previous.get("reconfigure_owed") else {}
     changes = {change.subject: change for change in stored_changes(entry)}
     for change in plan.changes:
         changes[change.subject] = _continued(changes.get(change.subject), change)
@@ -102,6 +103,15 @@ def with_writes(entry: Json, plan: Plan) -> Json:
         "foreign_edits": cluster.has_unapplied_edits,
         "known": list(dict.fromkeys(reversed(known)))[:_VERSIONS_REMEMBERED][::-1],
     }
+
+
+def _edited_since(cluster: Cluster, journal: Json) -> bool:
+    hosts = {"": cluster.disk, **cluster.disk_copies}
+    return any(
+        digest(hosts[file["host"]].files.get(file["path"], "")) not in journal["texts"]
+        for file in journal["files"]
+        if file["host"] in hosts
+    )
 
 
 def _continued(earlier: Change | None, change: Change) -> Change:

@@ -141,5 +141,6 @@ def _repair(session: Session, cluster: Cluster, journal: Json, fault: str) -> Re
     report.notes.append(f"{fault}. Replaced {some(e.path for e in edits)}; the broken text is among the run's backups.")
     if not session.check_mode:
         order = {"conf": cluster.disk.path, "run": journal["run"], "operator": session.operator}
-        session.ask("deliver", **order, edits=[edit.request() for edit in edits])
+        original = {file["path"]: file["before"] for file in journal["files"] if not file["host"]}
+        session.ask("deliver", **order, edits=[edit.request() | {"secrets_of": original[edit.path]} for edit in edits])
     return report

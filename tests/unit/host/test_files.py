@@ -20,6 +20,7 @@ SECRET_LINES = [
     "# the old password: s3cr3t",
     "JobCompLoc=https://user:s3@cr3t@host/index",
     "JobCompParams=topic=a,sasl.password=s3cr3t",
+    "JobCompParams=secret_key=s3cr3t",
     "JobCompPass             = s3cr3t",
 ]
 PLAIN_LINES = ["A=1", "# \udcfc\x0c\u2028", "", "B=2\r", "JobCompPass = (null)", "JobCompLoc=http://host:9200/x"]
