@@ -21,8 +21,8 @@ _MOST_NAMES = 200  # in one command
 _LONGEST_LINE = 4094  # bytes that sacctmgr reads of a load file's line
 
 
-def sacctmgr(phase: Phase, subjects: Sequence[str], *words: str, tolerate: str | None = None) -> Step:
-    return command(phase, subjects, "sacctmgr", "--immediate", *words, tolerate=tolerate)
+def sacctmgr(phase: Phase, subjects: Sequence[str], *words: str) -> Step:
+    return command(phase, subjects, "sacctmgr", "--immediate", *words)
 
 
 def naming(keyword: str, names: Iterable[str]) -> str:
