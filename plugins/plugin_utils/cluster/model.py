@@ -17,7 +17,7 @@ from .qos import parse_qos
 from .record import Record, Value
 from .reservations import RESERVATIONS, parse_reservations
 from .scheduler import effective_parameters
-from .settings import ALWAYS_TRACKED, CONFIG, DATABASE_CONFIG, SAFE_KEYS, parse_config
+from .settings import ALWAYS_TRACKED, CONFIG, DATABASE_CONFIG, SAFE_KEYS, TRACKED_WITH_GPUS, parse_config
 from .snapshot import Read, Snapshot, UnavailableError
 from .transit import as_running, is_in_transit
 from .versions import CAPABILITIES, NEWEST, Version, parse_version
@@ -170,7 +170,7 @@ class Cluster:
     @cached_property
     def tracked_tres(self) -> frozenset[str]:
         tracked = ALWAYS_TRACKED.union(cast("list[str]", self.typed_setting("AccountingStorageTRES") or []))
-        return tracked | {"gres/gpumem", "gres/gpuutil"} if "gres/gpu" in tracked else tracked
+        return tracked | TRACKED_WITH_GPUS if "gres/gpu" in tracked else tracked
 
     @cached_property
     def scheduler(self) -> Record:

@@ -8,7 +8,7 @@ from .conf import Problem
 from .model import Cluster
 from .record import Record
 from .scheduler import token_name, tokens
-from .settings import SAFE_KEYS
+from .settings import SAFE_KEYS, TRACKED_WITH_GPUS
 from .values import tres_name
 
 
@@ -66,7 +66,7 @@ def _untracked_weights(cluster: Cluster) -> Iterator[Problem]:
             except ValueError as error:
                 yield Problem("bad-value", f"{setting.key}: {error}", setting.location)
                 continue
-            if name.startswith(("gres/", "license/")) and name not in tracked | {"gres/gpumem", "gres/gpuutil"}:
+            if name.startswith(("gres/", "license/")) and name not in tracked | TRACKED_WITH_GPUS:
                 message = f"{setting.key} weighs {name}, which AccountingStorageTRES doesn't list"
                 yield Problem("bad-value", message, setting.location)
 

@@ -18,7 +18,7 @@ BACKFILL_STATISTICS = Read("sdiag", ("sdiag",))
 READS = (CONFIG, DATABASE_CONFIG, BACKFILL_STATISTICS)
 
 ALWAYS_TRACKED = frozenset({"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"})
-_TRACKED_WITH_GPUS = frozenset({"gres/gpumem", "gres/gpuutil"})
+TRACKED_WITH_GPUS = frozenset({"gres/gpumem", "gres/gpuutil"})
 _IMPLIED = {
     "all": ("associations", "limits", "qos", "safe", "wckeys"),
     "safe": ("associations", "limits"),
@@ -54,7 +54,7 @@ class TrackedTres(Words):
     item: ValueType = _TresName()  # noqa: RUF009
 
     def collect(self, items: Iterable[Value]) -> list[str] | None:
-        return sorted({str(item) for item in items} - ALWAYS_TRACKED - _TRACKED_WITH_GPUS) or None
+        return sorted({str(item) for item in items} - ALWAYS_TRACKED - TRACKED_WITH_GPUS) or None
 
 
 def _key(keyword: str, value_type: ValueType, default: Value = None) -> Field:
