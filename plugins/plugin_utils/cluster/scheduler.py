@@ -148,6 +148,8 @@ def normal_value(field: Field, value: Value) -> Value:
 
 
 def _effective(field: Field, text: str) -> Value:
+    if field.name.lower() not in text:  # most aren't, and each pattern below has to be compiled
+        return False if isinstance(field.type, Switch) else field.default
     if isinstance(field.type, Switch):
         # A substring search, as Slurm's is: bf_continue=no turns it on.
         return re.search(re.escape(field.name.lower()) + "(?!_batch)", text) is not None
