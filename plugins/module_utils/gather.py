@@ -53,13 +53,16 @@ def read_files(conf: str, *, offline: bool = False) -> Json:
 
 
 def run_reads(client: Client, reads: list[Json]) -> Json:
-    """Ask slurmctld and slurmdbd side by side, one command at a time each."""
+    """Ask slurmctld and slurmdbd side by side: one command at a time of the controller, and two of the database."""
     found = re.search(r"(\d+)\.(\d+)", client.run(["scontrol", "--version"])["out"])
     series = [int(part) for part in found.groups()] if found else [99, 0]
     lanes: dict[str, list[Json]] = {}
     for read in reads:
         if read["since"] <= series < read["before"]:
             lanes.setdefault(read["daemon"], []).append(read)
+    # Most of a slurmdbd read is waiting: on 22.05, 0.2 s of it.
+    database = lanes.pop("slurmdbd", [])
+    lanes.update(even=database[::2], odd=database[1::2])
     with ThreadPoolExecutor() as pool:
         done = pool.map(lambda lane: _run_lane(client, lane), lanes.values())
     return {name: result for lane in done for name, result in lane.items()}
