@@ -134,7 +134,8 @@ def test_rolling_back_a_new_type_waits_for_its_jobs(lab, tmp_path):
     engine.run("remediate", H100)
     job = running(lab, "-wg01", "--gres=gpu:1")
     queued = lab.submit("alice", "-wg01", "--gres=gpu:h100:8")
-    assert not engine.run("rollback").changed
+    undrained = engine.run("rollback")
+    assert (undrained.failed, undrained.changed) == (False, False), undrained
     waiting = engine.run("rollback", allow=FLAGS)
     assert not waiting.failed and "waiting" in waiting.statuses().values()
     assert (types(lab), lab.job_state(job)) == (["gpu:h100:8"] * 2, "RUNNING")

@@ -78,12 +78,15 @@ def _restore_files(draft: Draft, journal: Json) -> dict[str, dict[str, str]]:
             message = f"Someone has edited {where} since that run, and undoing would overwrite that."
             draft.refuse(f"file {where}", message, "Take their edit back first, or undo the run's edit by hand.")
     staying = [change for change in draft.staying if kind_of(change.kind).in_files]
+    in_files = [change for change in journal["changes"] if kind_of(change["kind"]).in_files]
+    if staying and len(staying) == len(in_files) and not draft.interrupted:
+        return {}  # the files are as they are to stay, and need no reconfigure
     if own := restore.pop("", None):
         conf = cluster.conf.with_files({**cluster.conf.files, **own})
         for change in staying:
             conf = kind_of(change.kind).edit(conf, change)
         draft.set_conf(conf)
-    elif journal["files"] or any(kind_of(change["kind"]).in_files for change in journal["changes"]):
+    elif journal["files"] or in_files:
         draft.set_conf(cluster.conf)
     if staying:
         # slurm.conf then isn't the original, so the hosts take the Slurm host's.
