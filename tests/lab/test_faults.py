@@ -148,6 +148,7 @@ def test_files_that_a_killed_run_never_activated_are_taken_back(lab, engine, sce
     with pytest.raises(KilledError):
         scene.run_with_fault_at(4, "after", KILL)
     assert "interrupted" in engine.run("audit").findings("config-unapplied")[0]["message"]
+    assert "interrupted" in engine.run("remediate", POLICY, config_delivery="patch").output
     run = engine.run(next_run, "qos: {normal: {priority: 0}}" if next_run == "remediate" else None)
     assert not run.failed and "scontrol reconfigure" not in run.report["commands"], run
     assert all(lab.read(path, host) == text for path, text in scene.originals.items() for host in HOSTS)

@@ -67,7 +67,8 @@ STEPS = [
 def test_each_field_is_updated_or_replaced(lab, engine):
     engine.converge(policy())
     for fields, how, expected in STEPS:
-        assert verbs(engine.converge(policy(**fields))) == how, fields
+        cant_update = lab.series == "22.05" and "deny_users" in fields
+        assert verbs(engine.converge(policy(**fields))) == (REPLACE if cant_update else how), fields
         found = reservations(lab)
         assert (list(found), {name: found["r"][name] for name in expected}) == (["r"], expected), fields
 

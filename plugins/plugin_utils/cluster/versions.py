@@ -19,6 +19,7 @@ CAPABILITIES: dict[str, Version] = {
     "relative_qos": (23, 11),
     # Before this, reconfigure ignores new TRES and plugins, and a changed node count is fatal.
     "reconfigure_restarts": (23, 11),
+    "reservation_denials_update": (24, 11),
     "gpu_reservations_work": (25, 5, 3),
     "checks_qos_lists": (25, 11),
     "sacct_shows_high_exit_codes": (25, 11),

@@ -47,6 +47,11 @@ def converge(session: Session, cluster: Cluster, policy: Policy, resumed: Json |
     cluster.result(CONFIG)
     journal = last_run(cluster)
     allow, only, delivery = (session.option(name) for name in ("allow", "only", "config_delivery"))
+    if delivery == "patch" and cluster.in_transit:
+        raise SlurmwardError(
+            "An interrupted run has edited the config files, and `patch` delivery edits none. "
+            "First finish that run with the delivery that it used, or run rollback."
+        )
     plan = plan_remediation(cluster, policy, allow=allow, only=only or (), delivery=delivery)
     report = plan_report("remediate", plan, "planned")
     if why := refusal(plan, session.option("expect_plan")):

@@ -36,15 +36,17 @@ def run(session: Session, resumed: Json | None = None) -> Report:
         raise SlurmwardError(f"{cluster.host['user']} has too few rights to read the journal: run with become (-b).")
     if journal is None or journal["state"] == "rolled_back":
         return Report.about("rollback", cluster, "There is no remediation to undo.")
-    notes = []
+    notes = (resumed or {}).get("notes", [])
     if fault := cluster.snapshot.data.get("client_fault"):
         repair = _repair(session, cluster, journal, fault)
         if session.check_mode:
             return repair
         cluster, notes = session.read_cluster(), repair.notes
     report = _undo(session, cluster, session.option("allow"), automatic=False, delivered=resumed is not None)
-    report.notes += notes
-    report.changed |= bool(notes)
+    if notes:
+        report.notes += notes
+        report.resume["notes"], report.changed = notes, True
+        report.summary = report.summary.replace("nothing was changed", "only the broken files were replaced")
     return report
 
 

@@ -42,6 +42,8 @@ def needs_replacing(cluster: Cluster, old: Record, new: Record) -> bool:
             "start" in fields and window(old, cluster.now)[0] <= cluster.now,
             not (was - now <= _REMOVABLE | _EITHER_WAY and now - was <= _ADDABLE | _EITHER_WAY),
             any(name in old and name in new and _denies(old, name) != _denies(new, name) for name in ACCESS_LISTS),
+            not cluster.can("reservation_denials_update")
+            and any(_denies(old, name) for name in fields.intersection(ACCESS_LISTS)),
         )
     )
 
