@@ -17,6 +17,7 @@ def pytest_addoption(parser):
     group.addoption("--full", action="store_true", help="run every long test, and more property examples")
     group.addoption("--sample", type=int, default=3, help="how many long tests to run without --full (default: 3)")
     group.addoption("--seed", default=os.environ.get("SEED", "0"), help="chooses that sample (default: $SEED, or 0)")
+    group.addoption("--share", action="store_true", help="without --full, run each lab test on just one of its series")
     group.addoption("--slurm", action="append", metavar="SERIES", help="run lab tests on this Slurm series only")
     group.addoption("--keep-lab", action="store_true", help="keep the cluster, and reuse it in the next run")
     group.addoption("--lab-name", help="use this running lab (Molecule's), and leave it running")

@@ -15,8 +15,8 @@
     - name: Run the tests in tests/lab
       ansible.builtin.command:
         cmd: >-
-          {{ ansible_playbook_python | quote }} -m pytest tests/lab -q --color=no --durations=10
-          --numprocesses=2 --dist=loadfile --reruns=1 -rfER
+          {{ ansible_playbook_python | quote }} -m pytest tests/lab -q --color=no --durations=15
+          --numprocesses=2 --dist=loadfile --reruns=1 -rfER --share --sample=2
           --lab-name {{ lab_name }} {{ lookup('ansible.builtin.env', 'TEST_OPTIONS') }}
         chdir: "{{ lab_checkout }}"
       register: lab_tests

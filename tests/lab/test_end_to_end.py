@@ -25,6 +25,7 @@ def plan(run):
     return run.report["plan"], [(change["subject"], change["commands"]) for change in run.report["changes"]]
 
 
+@pytest.mark.every_series
 @pytest.mark.lab(gpu_type=None, enforce="associations", tres=None)
 def test_audit_then_remediate_then_real_jobs(lab):
     with_pool = lab.series == "26.05"

@@ -81,6 +81,7 @@ def converge(engine, policy, **arguments):
 
 
 @ALL_SERIES
+@pytest.mark.every_series
 def test_every_field_is_set_and_idempotent_in_each_spelling_and_clears(lab, engine):
     assert SPELLINGS.keys() == QOS.fields.keys()
     columns = [column for column, _ in SPELLINGS.values()]

@@ -136,6 +136,7 @@ def test_partition_changes_take_effect_although_reconfigure_keeps_live_values(la
 
 
 @ALL_SERIES
+@pytest.mark.every_series
 @pytest.mark.lab(scheduler_parameters="BF_Window=99999,defer_batch,bf_interval=2,bf_window=3000,bf_resolution=600")
 def test_backfill_tokens_are_edited_in_place_by_what_slurm_makes_of_them(lab, engine):
     policy = "backfill: {bf_window: {min: 2d}, bf_resolution: {max: 5m}, bf_continue: true, defer: false}"

@@ -1,6 +1,7 @@
 """The lab fixtures, and running each test on the Slurm series that it names."""
 
 import os
+import random
 
 import pytest
 
@@ -25,8 +26,20 @@ def pytest_collection_modifyitems(config, items):
     if name := config.getoption("--lab-name"):
         wanted = [Cluster(name).series]
     others = {item for item in items if _series_of(item) not in ("", *wanted)}
+    if config.getoption("--share") and not config.getoption("--full"):
+        others |= {item for item in items if _is_anothers_turn(item, config.getoption("--seed"))}
     config.hook.pytest_deselected(items=list(others))
     items[:] = sorted((item for item in items if item not in others), key=_series_of)
+
+
+def _is_anothers_turn(item, seed):
+    """A test of several series runs on one of the two main ones, chosen by the seed."""
+    marker = item.get_closest_marker("slurm")
+    choices = [series for series in (marker.args if marker else DEFAULT_SERIES) if series in DEFAULT_SERIES]
+    if not _series_of(item) or not choices or item.get_closest_marker("every_series"):
+        return False
+    case = item.nodeid.replace(_series_of(item), "")
+    return _series_of(item) != random.Random(f"{seed} {case}").choice(choices)
 
 
 def _series_of(item):
