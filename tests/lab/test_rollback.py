@@ -111,8 +111,9 @@ def test_a_command_that_fails_or_does_nothing_is_undone(lab, scene, behaviour):
         f'#!/bin/sh\ncase "$*" in *"delete qos where name=retired"*) {behaviour};; esac\nexec /usr/bin/sacctmgr "$@"\n'
     )
     lab.write("/usr/local/bin/sacctmgr", script, mode=0o755)
+    lab.run("ln", "-s", "/usr/bin/scontrol", "/usr/local/bin")
     before = state(lab)
-    run = lab.playbook("remediate", POLICY, allow=ALLOW)
+    run = lab.playbook("remediate", POLICY, allow=ALLOW, slurmward_bin_dir="/usr/local/bin")
     assert (run.rc, {change["status"] for change in run.report["changes"]}) == (2, {"rolled_back"})
     assert "Everything was restored" in run.report["summary"]
     assert state(lab) == before
