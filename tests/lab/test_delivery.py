@@ -90,6 +90,7 @@ def test_an_unreachable_node_refuses_the_run_unless_it_is_down_and_is_then_caugh
     run = lab.playbook("remediate", TUNE)
     assert [(change["subject"], change["status"]) for change in run.report["changes"]] == [("copy g02", "applied")]
     lab.wait_for(lambda: node_runs_the_controllers_config(lab, "g02"))
+    assert (lab.playbook("rollback").rc, lab.read(CONF, "g02")) == (0, lab.read(CONF))
 
 
 @pytest.mark.lab(delivery="configless")

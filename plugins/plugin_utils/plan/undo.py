@@ -72,7 +72,9 @@ def _restore_files(draft: Draft, journal: Json) -> dict[str, dict[str, str]]:
         if conf is None:
             continue  # delivery names the hosts that it can't reach
         if digest(conf.files.get(path, "")) in texts:
-            restore.setdefault(host, {})[path] = texts[file["before"]]
+            # A host that had a version of the Slurm host's file follows it, and so isn't left outdated again.
+            if not (host and path in conf.used_files and file["before"] in journal["known"]):
+                restore.setdefault(host, {})[path] = texts[file["before"]]
         else:
             where = f"{host}:{path}" if host else path
             message = f"Someone has edited {where} since that run, and undoing would overwrite that."

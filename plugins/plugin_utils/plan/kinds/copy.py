@@ -20,7 +20,7 @@ class CopyKind(Kind):
         return valued("current" if same else "outdated")
 
     def undo(self, draft: object, change: Change) -> None:
-        """The host's files are restored with the others, so there is nothing to add."""
+        """A host that has caught up stays so."""
 
 
 KIND = CopyKind()
