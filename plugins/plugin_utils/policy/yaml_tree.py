@@ -10,6 +10,7 @@ from ansible.module_utils.common.yaml import SafeLoader  # type: ignore[attr-def
 from yaml import MarkedYAMLError, YAMLError, parse
 
 from .document import Key, Node, Pairs, PolicyError, make_key
+from .yaml_faults import explain
 
 MAX_BYTES = 32 * 1024**2
 MAX_DEPTH = 20
@@ -22,11 +23,8 @@ def from_yaml(content: bytes, path: str) -> Node:
     try:
         return _Builder(path, parse(content, SafeLoader)).document()
     except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1
-        tab = " (indent with spaces, not tabs)" if b"\t" in b"".join(content.split(b"\n")[line - 1 : line]) else ""
-        raise PolicyError(
-            f"{path}:{line}: not valid YAML: {error.problem} {error.context or ''}".strip() + tab
-        ) from None
+        line, cause = explain(error, content)
+        raise PolicyError(f"{path}:{line}: not valid YAML: {cause}") from None
     except YAMLError as error:
         line = content.count(b"\n", 0, getattr(error, "position", 0)) + 1
         raise PolicyError(f"{path}:{line}: not plain UTF-8 text: {getattr(error, 'reason', error)}") from None

@@ -1,6 +1,7 @@
 """A policy as people type it, and what is said of a wrong one."""
 
 import codecs
+import re
 
 import pytest
 from hypothesis import given
@@ -124,7 +125,17 @@ def test_a_pattern_creates_nothing():
         ("max_wall: {{ wall }}", "isn't templated"),
         ("max_wall: !vault x", "can't hold the tag"),
         ("max_wall: *nothing", "names no anchor"),
-        ("\tmax_wall: 1d", "not valid YAML"),
+        ("\tmax_wall: 1d", "indent with spaces"),
+        ("```", "Markdown fence"),
+        ("max_wall:\u00a01d\n    priority: 2", "no-break"),
+        ("max_wall:1d\n    priority: 2", "space after the colon"),
+        ("max_wall 1d\n    priority: 2", "needs a colon"),
+        ("  max_wall: 1d", "indented too far"),
+        ("description: a: b", "needs quotes"),
+        ('description: "a" b', "closing quote"),
+        ('description: "a\n    priority: 2', "quote that opens here"),
+        ("grp_tres: {cpu: 1\n    priority: 2", "bracket that opens here"),
+        ("*: {}", "starts with *"),
         ("max_wall: " + "[" * 30 + "]" * 30, "nested deeper"),
     ],
 )
@@ -132,6 +143,12 @@ def test_a_fault_names_the_file_line_and_cause(line, words):
     with pytest.raises(PolicyError, match=r"^p1\.yml:4: ") as caught:
         load(f"qos:\n  normal:\n    priority: 1\n    {line}\n")
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(("gap", "words"), [("\u00a0", "no-break"), ("", "space after the colon")])
+def test_a_key_that_runs_on_is_blamed_on_its_own_line(gap, words):
+    with pytest.raises(PolicyError, match=rf"^p1\.yml:1: .*{words}"):
+        load(f"version:{gap}1\r\n\r\n# caps\r\nqos: {{}}\r\n")
 
 
 @pytest.mark.parametrize(
@@ -186,3 +203,12 @@ def test_any_tree_loads_or_is_refused_with_its_line(section, tree):
     except PolicyError as error:
         outcome = str(error)[:9]
     assert outcome in ("Policy", "p1.yml:1:")
+
+
+@given(st.text("a:-#[{}'\" \t\r\n\u00a0\u2028*", max_size=30), st.sampled_from(["utf-8", "utf-16"]))
+def test_any_text_loads_or_is_refused_with_a_line(text, encoding):
+    try:
+        outcome = type(load(text.encode(encoding))).__name__
+    except PolicyError as error:
+        outcome = str(error)
+    assert re.match(r"Policy$|p1\.yml:\d+: ", outcome)
