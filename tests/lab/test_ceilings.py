@@ -183,6 +183,17 @@ def test_unusual_limits(lab, tmp_path, name):
     assert flood(lab, [("research", q, "gpu") for q in ("normal", "p1")], ["--gpus=1", "--gpus=h100:1"]) == expected
 
 
+@pytest.mark.long
+@pytest.mark.lab(scheduler_parameters=FAST)
+def test_a_cap_of_one_node_is_not_met_by_halves_of_two(lab, tmp_path):
+    commands = [f"add qos {name} MaxTRESPU=gres/gpu=4" for name in ("p1", "p2")]
+    build(lab, [*commands, "modify user alice set GrpTRES=node=1"], {"left": "QOS=p1", "right": "QOS=p2"})
+    entry = ceiling(lab, tmp_path)
+    as_alice(lab, entry["how"])
+    routes = [("research", "normal", name) for name in ("left", "right")]
+    assert flood(lab, routes, ["--gpus=1"]) == entry["gpus"] == 4
+
+
 @pytest.mark.lab(scheduler_parameters=FAST, tres="gres/gpu,gres/shard")
 def test_shards_escape_until_they_are_capped(lab, tmp_path):
     for step in SHARDS:

@@ -1,4 +1,4 @@
-"""Nodes of several sizes, which the search only approximates once a limit counts nodes.
+"""Nodes that differ in size or partitions, which the search only approximates once a limit counts nodes.
 
 It charges a job its share of a node, and keeps each job to nodes of one size. The first can promise too much, and the
 second too little.
@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from ..cluster.model import Cluster
 from ..cluster.selection import is_linear
 from .forms import nodes_matter
-from .hardware import GPU, gpu_partitions
+from .hardware import GPU, NodeGroup, gpu_partitions
 from .rights import TOTAL_CAPS, Route, tightest
 from .search import Batch, Search, State
 from .shapes import counted_tres
@@ -21,7 +21,7 @@ from .shapes import counted_tres
 
 def in_whole_nodes(search: Search, found: State) -> State:
     """Without the jobs that fit a node cap only by adding up parts of unlike nodes."""
-    if len({group.width for batch in found.batches for group in batch.taken}) < 2:
+    if len({group for batch in found.batches for group in batch.taken}) < 2:
         return found
     state = _replayed(search, found.batches)
     if state.gpus == found.gpus:
@@ -33,18 +33,18 @@ def in_whole_nodes(search: Search, found: State) -> State:
 def _replayed(search: Search, batches: Sequence[Batch]) -> State:
     state = search.start
     for batch in batches:
-        if _fits(batch, state.batches):
-            state = search.after(state, batch.shape, batch.size, batch.jobs)
+        after = search.after(state, batch.shape, batch.size, batch.jobs)
+        state = after if _last_fits(after.batches) else state
     return state
 
 
-def _fits(batch: Batch, earlier: Sequence[Batch]) -> bool:
-    for meter, limit in batch.shape.checks.items():
+def _last_fits(batches: Sequence[Batch]) -> bool:
+    for meter, limit in batches[-1].shape.checks.items():
         if meter.unit == "node":
-            by_width: Counter[int] = Counter()
-            for counted in (other for other in (*earlier, batch) if meter[:2] in other.shape.payers):
-                by_width[counted.shape.form.width] += counted.size * counted.jobs
-            if sum(math.ceil(gpus / width) for width, gpus in by_width.items()) > limit.amount:
+            taken: Counter[NodeGroup] = Counter()
+            for batch in (batch for batch in batches if meter[:2] in batch.shape.payers):
+                taken.update(batch.taken)
+            if sum(math.ceil(gpus / group.width) for group, gpus in taken.items()) > limit.amount:
                 return False
     return True
 

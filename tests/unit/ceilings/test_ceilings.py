@@ -134,12 +134,13 @@ def test_a_node_cap_on_mixed_sizes_is_exact_only_where_that_is_known(limits, rea
     assert (entry["reachable"], entry["exact"]) == (reachable, exact)
 
 
-def test_halves_of_two_unlike_nodes_are_not_one_node():
-    qos = {"normal": {"max_tres_per_user": gpus(4)}, "other": {"max_tres_per_user": gpus(2)}}
+@pytest.mark.parametrize("first", ["big", "spare"])
+def test_halves_of_two_nodes_are_not_one_node(first):
+    qos = {"normal": {"max_tres_per_user": gpus(2)}, "other": {"max_tres_per_user": gpus(2)}}
     partitions = {
-        "x": {"nodes": ["big"], "allow_qos": ["normal"]},
+        "x": {"nodes": [first], "allow_qos": ["normal"]},
         "y": {"nodes": ["small"], "allow_qos": ["other"]},
     }
     ann = {"a/ann": {"qos": list(qos), "grp_tres": {"node": 1}}}
     entry = by_user(made_up(qos, ann, partitions, MIXED))["ann"]
-    assert (entry["reachable"], entry["exact"], entry["how"].count("sbatch")) == (4, False, 1)
+    assert (entry["reachable"], entry["exact"], entry["how"].count("sbatch")) == (2, False, 1)
