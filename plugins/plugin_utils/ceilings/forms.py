@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..cluster.billing import BY_CPUS, Tariff, tariff_of
 from ..cluster.gpus import type_for
 from ..cluster.limits import Limit
 from ..cluster.model import Cluster
@@ -36,8 +36,7 @@ class Form:
     fewest_cpus: int = 1
     pieces: int = 1  # jobs that it takes to fill one GPU with shards
     minutes: int = _MINUTES
-    weights: tuple[float, float, float] = (1, 0, 0)  # billing for a CPU, a GPU and a node
-    bills_the_most: bool = False
+    tariff: Tariff = BY_CPUS
 
     @cached_property
     def step(self) -> int:
@@ -70,9 +69,7 @@ class Form:
         cpus = max(self.fewest_cpus, self.nodes(size) * (node.cpus if self.exclusive else node.threads_per_core))
         if unit == "cpu":
             return cpus * self.pieces
-        used = (cpus, self.cost(GPU, size), self.nodes(size))
-        parts = [weight * amount for weight, amount in zip(self.weights, used, strict=True)]
-        return int(max(parts) if self.bills_the_most else sum(parts)) * self.pieces
+        return self.tariff.bill({"cpu": cpus, GPU: self.cost(GPU, size), "node": self.nodes(size)}) * self.pieces
 
     def largest_within(self, room: Mapping[str, float], gpus: int) -> int:
         """The most GPUs of a job that fits in this much of each unit, or 0."""
@@ -137,15 +134,12 @@ def _priced(cluster: Cluster, form: Form, name: str, limits: Sequence[Limit]) ->
     partition, least = cluster.partitions[name], _amounts(limits, "min_tres_per_job")
     walls = (limit.amount // 60 for limit in limits if limit.field in ("max_wall", "grp_wall"))
     budgets = (limit.amount // form.total for limit in limits if limit.field.startswith(_BUDGETS))
-    pairs = re.findall(r"([^=,]+)=(\d*\.?\d+)", partition.text("tres_billing_weights").lower())
-    weights = {tres: float(weight) for tres, weight in pairs} or {"cpu": 1}
     return replace(
         form,
         fewest_nodes=max(1, partition.number("min_nodes") or 0, least.get("node", 0)),
         fewest_cpus=max(1, least.get("cpu", 0)),
         minutes=max(1, min(_MINUTES, (partition.number("max_time") or _MINUTES * 60) // 60, *walls, *budgets)),
-        weights=(weights.get("cpu", 0), weights.get(GPU, 0), weights.get("node", 0)),
-        bills_the_most="MAX_TRES" in (cluster.setting("PriorityFlags") or "").upper(),
+        tariff=tariff_of(cluster, partition),
     )
 
 

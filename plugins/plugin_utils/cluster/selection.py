@@ -21,7 +21,9 @@ def gives_whole_nodes(cluster: Cluster, partition: Record) -> bool:
 
 
 def schedules_memory(cluster: Cluster) -> bool:
-    return "MEMORY" in (cluster.setting("SelectTypeParameters") or "").upper()
+    """A controller prints its default, CR_Core_Memory under cons_tres; a file may leave it out."""
+    given = cluster.setting("SelectTypeParameters")
+    return "MEMORY" in given.upper() if given else cluster.from_files and is_cons_tres(cluster)
 
 
 def memory_setting(cluster: Cluster, partition: Record, field: str, keyword: str) -> int:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..cluster.associations import association_key
 from ..cluster.gpus import is_gpu
 from ..cluster.limits import Limit
-from ..cluster.model import Cluster
 from ..cluster.record import Record
 from ..cluster.units import MINUTE, show_memory, show_time
 from ..prose import count
@@ -84,21 +83,6 @@ def _tres_of(kind: Hardware) -> dict[str, int]:
         if gres.type:
             tres[f"gres/{gres.name}:{gres.type}".lower()] = kind.has(gres.name, gres.type)
     return tres
-
-
-def billing(cluster: Cluster, partition: Record, tres: dict[str, int]) -> int:
-    """The least that TRESBillingWeights could make of it. Without weights, it is the CPUs."""
-    costs = []
-    for item in filter(None, partition.text("tres_billing_weights").lower().split(",")):
-        name, _, text = item.partition("=")
-        digits = text.rstrip("kmgtp")
-        power = " kmgtp".index(text[len(digits) :][:1] or " ")
-        scale = 1024 ** (power - 2 if name == "mem" and power else power)
-        if digits.replace(".", "", 1).isdecimal():
-            costs.append(tres.get(name, 0) * float(digits) / scale)
-    if not costs:
-        return tres["cpu"]
-    return int(max(costs) if "MAX_TRES" in (cluster.setting("PriorityFlags") or "") else sum(costs))
 
 
 def exceeded(limits: Iterable[Limit], asked: Charge, *, safe: bool) -> Iterator[Obstacle]:

@@ -8,6 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ..cluster.access import allowed_qos, association_for, denial
+from ..cluster.billing import tariff_of
 from ..cluster.jobs import Job
 from ..cluster.limits import Limit, limits_on
 from ..cluster.model import Cluster
@@ -15,7 +16,7 @@ from ..cluster.record import Record
 from ..cluster.snapshot import UnavailableError
 from ..cluster.units import show_memory, show_time
 from ..prose import count
-from .bounds import Charge, billing, charge, exceeded
+from .bounds import Charge, charge, exceeded
 from .capacity import Fit
 from .layout import Layout, Where
 from .obstacle import Obstacle, unseen, worst_rank
@@ -128,7 +129,7 @@ class Judge:
         applied, fit, _ = self._placement(where, qos, shape, seconds)
         other = {f"license/{name.lower()}": number for name, number in license_counts(licenses).items()}
         asked = charge(applied, fit, time, self._qos(qos), other)
-        asked.tres["billing"] = billing(self.cluster, self._partition(where.partition), asked.tres)
+        asked.tres["billing"] = tariff_of(self.cluster, self._partition(where.partition)).bill(asked.tres)
         return asked
 
     def _qos(self, name: str) -> Record:

@@ -11,7 +11,7 @@ from ..cluster.conf.gres_spec import parse_gres
 from ..cluster.jobs import Asked, Job, read_duration
 from ..cluster.model import Cluster
 from ..cluster.record import Record
-from ..cluster.selection import gives_whole_nodes
+from ..cluster.selection import gives_whole_nodes, schedules_memory
 from ..cluster.units import read_tres
 
 UNLIMITED = 2**40  # seconds, as a time limit
@@ -116,12 +116,11 @@ class Defaults(NamedTuple):
             return next((pair for pair in own + shared if pair[0]), (0, ""))
 
         default, per = memory("Def")
-        counted = "memory" in (cluster.setting("SelectTypeParameters") or "memory").lower()
         return cls(
             partition.number("def_cpu_per_gpu") or setting("DefCpuPerGPU"),
             partition.number("def_mem_per_gpu") or setting("DefMemPerGPU"),
             default,
-            per or ("node" if counted else "cpu"),
+            per or ("node" if schedules_memory(cluster) else "cpu"),
             *memory("Max"),
             gives_whole_nodes(cluster, partition),
         )

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from ..cluster.model import Cluster
 from ..cluster.record import Record
+from ..cluster.selection import is_linear, schedules_memory
 from ..cluster.units import show_memory
 from ._places import where_partition
 from .model import Finding, Rule
 
 
 def check(cluster: Cluster) -> Iterator[Finding]:
-    select = (cluster.setting("SelectType") or "select/cons_tres").lower()
-    if "cons_" not in select or "memory" not in (cluster.setting("SelectTypeParameters") or "CR_Core_Memory").lower():
+    if is_linear(cluster) or not schedules_memory(cluster):
         return
     if cluster.typed_setting("DefMemPerCPU") or cluster.typed_setting("DefMemPerNode"):
         return
