@@ -43,7 +43,7 @@ molecule: $(SCENARIOS) ## All scenarios; for one, make molecule-26.05
 
 $(SCENARIOS): molecule-%: $(VENV)
 	$(RUN) TEST_OPTIONS="$(TEST_OPTIONS)" COLUMNS=200 MOLECULE_GLOB='molecule/*/molecule.yml' \
-		molecule --base-config molecule/base.yml test --scenario-name slurm-$*
+		molecule --base-config molecule/base.yml test --scenario-name $(subst slurm-26.05,default,slurm-$*)
 
 packaging: $(VENV) ## Install the collection as users do, and run it against a lab
 	$(BIN)/pytest -q tests/packaging --ignore=tests/packaging/test_tarball.py --sample=0 $(TEST_OPTIONS)

@@ -1,5 +1,5 @@
 ---
-# What the scenarios share. Each is named after its Slurm series, and has a lab of the same name.
+# What the scenarios share. Each has a lab of its own name: slurm-SERIES, or default for the newest series.
 prerun: false
 
 ansible:

@@ -1,4 +1,4 @@
 ---
 # Slurm 26.05. The settings are in ../base.yml.
 scenario:
-  name: slurm-26.05
+  name: default
