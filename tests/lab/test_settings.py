@@ -128,6 +128,16 @@ def test_a_value_from_a_default_line_is_overridden_for_one_partition(lab, engine
 
 
 @pytest.mark.long
+@pytest.mark.lab(extra_conf="PartitionName=DEFAULT DefMemPerNode=0\nPartitionName=a Nodes=g01 DefMemPerCPU=500")
+def test_memory_per_cpu_that_a_default_line_would_cancel_is_refused(lab):
+    before = lab.read(CONF)
+    assert "DefMemPerCPU" not in partition(lab, "a")
+    run = lab.playbook("remediate", "partitions: {a: {def_mem_per_cpu: 1G}}")
+    assert run.rc and "DefMemPerNode comes from a PartitionName=DEFAULT line" in run.output
+    assert lab.read(CONF) == before
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("flag", ["KeepPartInfo", "KeepPartState"])
 def test_partition_changes_take_effect_although_reconfigure_keeps_live_values(lab, engine, flag):
     lab.reset(settings={"ReconfigFlags": flag})

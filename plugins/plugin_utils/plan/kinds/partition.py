@@ -40,6 +40,9 @@ class PartitionKind(Kind):
                 conf = conf.with_partition(name, {PARTITION[field].keyword: None})
         found = defined_partitions(conf)[name]
         wrong = [f for f in differing(found, after) if f in fields and (f in after or f != "preempt_mode")]
+        if inherited := [key for f in rivals if conf.partitions[name].get(key := PARTITION[f].keyword)]:
+            cause = f"{inherited[0]} comes from a PartitionName=DEFAULT line, and makes Slurm ignore memory per CPU"
+            raise EditError(cause)
         return conf.with_partition(name, {PARTITION[field].keyword: _text(field, after) for field in wrong})
 
     def steps(self, changes: Sequence[Change], transition: Transition) -> Iterator[Step]:
