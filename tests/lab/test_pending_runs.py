@@ -103,6 +103,40 @@ def test_a_request_is_ruled_out_just_when_sbatch_refuses_it_and_the_nearest_one_
         lab.wait_for_state(job, "COMPLETED")
 
 
+def answer(engine, user, options):
+    entry = engine.run("pending", request=options, user=user).report["jobs"][0]
+    return entry["verdict"], entry["cause"]
+
+
+def accepts(lab, user, options):
+    return lab.attempt("sbatch", "-o/dev/null", "--wrap=true", *options.split(), user=user).returncode == 0
+
+
+@pytest.mark.long
+@pytest.mark.lab(settings={"EnforcePartLimits": "ALL"})
+def test_a_request_to_a_partition_for_unix_groups(lab, engine):
+    lab.sh("groupadd staffers; usermod -aG staffers alice")
+    lab.append_conf("PartitionName=staff Nodes=g01 AllowGroups=staffers")
+    assert answer(engine, "alice", "-pstaff") == ("waits", "fits") and accepts(lab, "alice", "-pstaff")
+    assert answer(engine, "bob", "-pstaff") == ("needs_admin", "partition-access")
+    assert not accepts(lab, "bob", "-pstaff")
+    lab.sh("usermod -aG staffers bob")
+    lab.reconfigure()
+    assert answer(engine, "bob", "-pstaff") == ("waits", "fits") and accepts(lab, "bob", "-pstaff")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("limit", ["qos normal set MaxSubmitJobsPerUser=2", "account research set GrpSubmit=2"])
+def test_a_request_against_a_limit_on_submitted_jobs(lab, engine, limit):
+    lab.sacctmgr("modify", *limit.split())
+    lab.wait_for(lambda: not accepts(lab, "alice", "--test-only -a1-3"))
+    held = lab.submit("alice", "--hold")
+    assert answer(engine, "alice", "-a1-3") == ("never", "submit-limit")
+    assert answer(engine, "alice", "-a1-2") == ("waits", "submit-limit") and not accepts(lab, "alice", "-a1-2")
+    lab.cancel(held)
+    assert answer(engine, "alice", "-a1-2") == ("waits", "fits") and accepts(lab, "alice", "-a1-2")
+
+
 @pytest.mark.long
 @pytest.mark.lab(
     settings={"JobAcctGatherType": "jobacct_gather/linux", "JobSubmitPlugins": "all_partitions", "KillWait": "1"}

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from ...module_utils.errors import SlurmwardError
 from ...module_utils.wire import Json
-from ..cluster.access import association_for, default_qos
+from ..cluster.access import association_for, default_qos, takes_user, unix_groups
 from ..cluster.accounts import users
 from ..cluster.model import Cluster
 from ..cluster.record import Record
@@ -127,10 +127,7 @@ def _at_submission(
         yield Obstacle("needs_admin", "partition-down", f"Partition {name} is DRAIN, and takes no new jobs.")
     if partition.get("root_only") and request.user != "root":
         yield Obstacle("never", "partition-access", f"Partition {name} takes only jobs that root submits.")
-    if groups := partition.words("allow_groups"):
-        yield Obstacle(
-            "unknown", "partition-access", f"Partition {name} takes only the Unix groups {', '.join(groups)}."
-        )
+    yield from _group_rule(cluster, request, name, partition)
     size, highest = cluster.typed_setting("MaxArraySize"), max((span[-1] for span in typed.array if span), default=-1)
     if isinstance(size, int) and highest >= size:
         message = f"Its array goes up to {highest:,}; MaxArraySize allows indices up to {size - 1:,}."
@@ -145,3 +142,18 @@ def _at_submission(
             yield Obstacle(verdict, "submit-limit", message, advice, policy=policy_line(limit, used + tasks))
     yield from tally.spent(prospect, request.user, request.account)
     yield from tally.reached(prospect, request.user, request.account)
+
+
+def _group_rule(cluster: Cluster, request: Request, name: str, partition: Record) -> Iterator[Obstacle]:
+    groups, known = partition.words("allow_groups"), cluster.derive(unix_groups)
+    if not groups or request.user == "root" or any(request.user in known.get(group, ()) for group in groups):
+        return
+    message = f"Partition {name} takes only the Unix groups {', '.join(groups)}"
+    # Only users with an association were looked up.
+    if not takes_user(cluster, partition, request.user) and association_for(
+        cluster, request.user, request.account, name
+    ):
+        advice = f"An administrator must add {request.user} to one, and then run `scontrol reconfigure`."
+        yield Obstacle("needs_admin", "partition-access", f"{message}, and {request.user} is in none.", advice)
+    else:
+        yield Obstacle("unknown", "partition-access", f"{message}.")
