@@ -109,6 +109,21 @@ def test_idle_nodes_are_renamed_in_one_run_and_back(lab, tmp_path, delivery):
 
 
 @pytest.mark.long
+@pytest.mark.lab(gpu_type="old", ghosts=1000)
+def test_a_thousand_nodes_are_renamed_batch_by_batch(lab, engine):
+    job = running(lab, "-wg01", "--gres=gpu:old:1")
+    policy = "gres: {types: {ALL: h100}, drain_batch: 400}"
+    for expected in (400, 799, 1001):
+        run = engine.run("remediate", policy, allow=FLAGS)
+        assert not run.failed, run
+        assert lab.run("scontrol", "show", "node").count(" Gres=gpu:h100:8") in (expected, expected + 1)
+    assert lab.job_state(job) == "RUNNING"
+    lab.cancel(job)
+    engine.converge(policy, allow=FLAGS)
+    assert set(lab.run("sinfo", "-aho", "%G %E").splitlines()) == {"gpu:h100:8 none"}
+
+
+@pytest.mark.long
 @pytest.mark.lab(gpu_type="old")
 def test_batches_are_bounded_and_rollback_cancels(lab, tmp_path):
     engine, policy = Engine(lab, tmp_path), H100 + "  drain_batch: 1\n"
