@@ -187,7 +187,8 @@ def test_unusual_limits(lab, tmp_path, name):
 @pytest.mark.lab(scheduler_parameters=FAST)
 def test_a_cap_of_one_node_is_not_met_by_halves_of_two(lab, tmp_path):
     commands = [f"add qos {name} MaxTRESPU=gres/gpu=4" for name in ("p1", "p2")]
-    build(lab, [*commands, "modify user alice set GrpTRES=node=1"], {"left": "QOS=p1", "right": "QOS=p2"})
+    partitions = {"gpu": "RootOnly=YES", "left": "QOS=p1", "right": "QOS=p2"}
+    build(lab, [*commands, "modify user alice set GrpTRES=node=1"], partitions)
     entry = ceiling(lab, tmp_path)
     as_alice(lab, entry["how"])
     routes = [("research", "normal", name) for name in ("left", "right")]

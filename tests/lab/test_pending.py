@@ -211,6 +211,30 @@ def test_a_spent_budget(stage, lab):
 
 
 @pytest.mark.long
+@pytest.mark.lab(extra_conf="PartitionName=paid Nodes=g[01-02] TRESBillingWeights=CPU=1,Mem=0.5G,GRES/gpu=10")
+def test_billing(stage, lab):
+    lab.sacctmgr("modify", "qos", "normal", "set", "MaxTRESPU=billing=40")
+    blocker = stage.block("alice", "-ppaid", "--gres=gpu:2", "--mem=2G")
+    stage.queue(
+        never("-ppaid --gres=gpu:3 --mem=20G", "over-limit", "41", reason="QOSMaxBilling"),
+        waits("-ppaid --gres=gpu:3 --mem=18G", "limit-reached", "22 in use", reason="QOSMaxBilling"),
+    )
+    stage.explain("billing")
+    stage.prove(lambda: lab.cancel(blocker))
+
+
+@pytest.mark.long
+def test_a_deadline_that_the_plan_misses(stage, lab):
+    blocker = stage.block("carol", "-N2", "--gres=gpu:8")
+    stage.queue(waits("--gres=gpu:1 --deadline=now+3hours", "busy"))
+    tight = lab.submit("bob", "--gres=gpu:1", "-t5", "--deadline=now+30minutes")
+    lab.wait_for(lambda: lab.job_field(tight, "StartTime") != "Unknown")
+    stage.explain("deadline")
+    assert (stage.entries[tight]["verdict"], stage.entries[tight]["cause"]) == ("unknown", "deadline")
+    stage.prove(lambda: lab.cancel(blocker))
+
+
+@pytest.mark.long
 @pytest.mark.lab(settings={"GresTypes": "gpu,shard"})
 def test_shards_and_a_feature_that_came_back(stage, lab):
     lab.append_conf("NodeName=g[01-02] Name=shard Count=32", path="gres.conf", reconfigure=False)

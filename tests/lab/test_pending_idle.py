@@ -34,6 +34,18 @@ def test_reservations(stage, lab):
 
 
 @pytest.mark.long
+def test_a_daily_reservation(stage, lab):
+    lab.sh("scontrol create reservationname=nightly user=root nodes=g01 starttime=now+1hour duration=1 flags=daily")
+    stage.queue(waits("-w g01 -t90", "reserved", "nightly"), never("-w g01 -t2-0", "recurring-reservation"))
+    stage.explain("daily")
+    shorter, longer = stage.situations
+    assert stage.entries[longer.job]["fix"].endswith("TimeLimit=23:57:00")
+    stage.fix([shorter])
+    stage.finish([shorter])
+    stage.prove(lambda: lab.run("scontrol", "update", "reservationname=nightly", "starttime=now"))
+
+
+@pytest.mark.long
 @pytest.mark.lab(extra_conf="PartitionName=first Nodes=g01 MaxTime=600\nPartitionName=endless Nodes=g[01-02]")
 def test_idle_gpus(stage, lab):
     def scene(name, blockers, *situations):
@@ -138,6 +150,20 @@ def test_free_nodes_in_different_blocks(stage, lab):
     stage.explain("blocks")
     lab.cancel(*blocker)
     lab.wait_for(lambda: lab.job_state(job) != "PENDING")  # half of each block has no slurmd, so it goes no further
+
+
+@pytest.mark.long
+@pytest.mark.lab(
+    ghosts=2,
+    settings={"TopologyPlugin": "topology/tree"},
+    files={"topology.conf": "SwitchName=a Nodes=g[01-02]\nSwitchName=b Nodes=x[00001-00002]\n"},
+    extra_conf="PartitionName=islands Nodes=g[01-02],x00001 MaxTime=600",
+)
+def test_free_nodes_under_switches_that_are_not_linked(stage, lab):
+    blocker = stage.block("carol", "-wg01", "--exclusive")
+    stage.queue(waits("-p islands -N2 --gres=gpu:8", "topology", "it needs 2 in one switch"))
+    stage.explain("switches")
+    stage.prove(lambda: lab.cancel(blocker))
 
 
 @pytest.mark.long

@@ -14,6 +14,8 @@ from .obstacle import Obstacle
 from .request import GresAsk, Request, Shape
 
 _MOST_CHANGES = 8
+# A job that fills the gap between two reservations starts only if a scheduler runs in its very first second.
+_SPARE_MINUTES = 2
 _DROPPED = {"exclusive": False, "features": "", "required": "", "excluded": ""}
 
 # The values that a part of the request could be lowered to, and how to set it.
@@ -42,7 +44,8 @@ def _turned(judge: Judge, request: Request, obstacle: Obstacle, knob: str) -> Re
     if dial := _dial(request, judge.prospects(request)[0].shape, knob):
         values, set_to = dial
         index = bisect_left(values, True, key=lambda value: stands(set_to(value)))
-        return set_to(values[index - 1]) if index else None
+        spare = _SPARE_MINUTES if (knob, obstacle.cause) == ("time", "recurring-reservation") else 0
+        return set_to(values[max(index - 1 - spare, 0)]) if index else None
     return next((other for other in _swaps(judge, request, knob) if not stands(other)), None)
 
 
