@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from ...module_utils.wire import Json
 from .associations import parse_associations
 from .conf import SlurmConf
+from .hostlist import expand
 from .jobs import JOBS, Job, parse_jobs
 from .nodes import NODES, Node, defined_nodes, parse_nodes
 from .partitions import PARTITIONS, defined_partitions, parse_partitions
@@ -206,7 +207,15 @@ class Cluster:
 
 
 def _reservations(cluster: Cluster) -> dict[str, Record]:
-    return parse_reservations(cluster.result(RESERVATIONS))
+    def cores_of(hosts: str) -> int:
+        # Old releases list a reservation's cores only once the controller has saved its state.
+        with suppress(UnavailableError):
+            if not cluster.can("reserved_cores_show_at_once"):
+                nodes = filter(None, map(cluster.nodes.get, expand(hosts)))
+                return sum(node.cpus // node.threads_per_core for node in nodes)
+        return 0
+
+    return parse_reservations(cluster.result(RESERVATIONS), cores_of)
 
 
 def read_setting(key: str, text: str | None) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...module_utils.wire import Json
@@ -75,7 +76,8 @@ _READ_AS_IS = ("nodes", "partition", "features", "licenses", "burst_buffer", *AC
 _CLOCK_SLACK = 5  # an offset can lose a second or so between scontrol and slurmctld
 
 
-def parse_reservations(result: Json) -> dict[str, Record]:
+def parse_reservations(result: Json, cores_of: Callable[[str], int]) -> dict[str, Record]:
+    """`cores_of` a host list tells a reservation of some cores while its CoreIDs aren't shown; it may be 0."""
     reservations = {}
     for text in scontrol_records(result["out"], "ReservationName"):
         fields, _, comment = text.partition(" Comment=")
@@ -83,7 +85,8 @@ def parse_reservations(result: Json) -> dict[str, Record]:
         # A name can hold spaces, and a line of some comment can look like the start of a record.
         name = re.match(r"ReservationName=(.*?) StartTime=\d", fields)
         if name and "TRES" in pairs:
-            record = _record(pairs, result["at"], partial=" CoreIDs=" in fields)
+            partial = " CoreIDs=" in fields or 0 < int(pairs["CoreCnt"]) < cores_of(pairs["Nodes"])
+            record = _record(pairs, result["at"], partial=partial)
             reservations[name[1]] = record.with_values({"comment": comment.removesuffix("\n")})
     return reservations
 

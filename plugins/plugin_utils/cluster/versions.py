@@ -17,6 +17,8 @@ CAPABILITIES: dict[str, Version] = {
     "gpu_reservations": (23, 11),
     "gres_requests_take_a_slash": (23, 11),
     "relative_qos": (23, 11),
+    "slurmdbd_checks_default_qos": (23, 11),
+    "reserved_cores_show_at_once": (23, 11),
     # Before this, reconfigure ignores new TRES and plugins, and a changed node count is fatal.
     "reconfigure_restarts": (23, 11),
     "reservation_denials_update": (24, 11),

@@ -48,7 +48,13 @@ class Writer:
         alike = grouped((values, association_key(name)) for name, values in updates.items() if values)
         for values, batch in alike:
             for selected, entity, where in self._select(batch):
-                yield sacctmgr(phase, _subjects(selected), "modify", entity, "where", *where, "set", *values)
+                alone = self._without_users(values) if entity == "account" else ()
+                yield sacctmgr(phase, _subjects(selected), "modify", entity, "where", *where, *alone, "set", *values)
+
+    def _without_users(self, values: Assignments) -> tuple[str, ...]:
+        """Old sacctmgr wants an account's new default QOS granted to all that it selects, even users with their own."""
+        sets_default = any(value.startswith("DefaultQOS=") for value in values)
+        return ("user=",) if sets_default and not self.before.can("slurmdbd_checks_default_qos") else ()
 
     def modify_many(self, phase: Phase, updates: Mapping[str, Assignments], tree: Mapping[str, Record]) -> list[Step]:
         """A load file would move an account that it lists under another parent, so `tree` is how they stand by then."""
