@@ -166,3 +166,21 @@ def test_drift_in_an_unsafe_key_is_a_manual_step(lab, engine):
     assert "slurm.conf:19" in run.output
     assert files(lab) == before
     assert [f["subject"] for f in engine.run("audit", policy).findings("policy-drift")] == ["config SelectType"]
+
+
+@pytest.mark.long
+def test_a_pattern_does_not_write_a_temporary_partition_to_the_file(lab, engine):
+    lab.run("scontrol", "create", "PartitionName=tmp", "Nodes=g01", "MaxTime=20-0")
+    assert not engine.run("remediate", "partitions: {'*': {max_time: {max: 30d}}}").report["changes"]
+    run = engine.run("remediate", "partitions: {'*': {max_time: {max: 15d}}}")
+    assert run.statuses() == {"partition tmp": "waiting"} and "PartitionName=tmp" not in lab.read(CONF)
+
+
+@pytest.mark.long
+@pytest.mark.lab(settings={"MaxMemPerNode": "4096"})
+def test_a_max_does_not_raise_an_inherited_limit(lab, engine):
+    lab.sacctmgr("modify", "account", "research", "set", "MaxTRES=gres/gpu=2")
+    users = "{research: {users: {'*': {max_tres_per_job: {gres/gpu: {max: 6}}}}}}"
+    converge(engine, f"accounts: {users}\npartitions: {{gpu: {{max_mem_per_node: {{max: 8G}}}}}}")
+    lab.wait_for_reason(lab.submit("alice", "--gres=gpu:3"), "AssocMaxGRESPerJob")
+    assert lab.attempt("sbatch", "--test-only", "--mem=6G", "--wrap=true", user="alice").returncode

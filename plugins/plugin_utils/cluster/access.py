@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .associations import AssociationKey, association_key
 from .model import Cluster
 from .record import Record
@@ -15,12 +17,16 @@ def association_for(cluster: Cluster, user: str, account: str, partition: str) -
 
 def lineage(cluster: Cluster, association: str) -> list[str]:
     """The association and the accounts above it, up to root. One for a partition doesn't descend from the plain one."""
+    return lineage_in(cluster.associations, association)
+
+
+def lineage_in(tree: Mapping[str, Record], association: str) -> list[str]:
     key = association_key(association)
     names = [association]
-    parent = key.account if key.user else cluster.associations[association].text("parent")
-    while parent in cluster.associations and parent not in names:
+    parent = key.account if key.user else tree[association].text("parent")
+    while parent in tree and parent not in names:
         names.append(parent)
-        parent = cluster.associations[parent].text("parent")
+        parent = tree[parent].text("parent")
     return names
 
 

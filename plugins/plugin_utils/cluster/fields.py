@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,7 @@ class Field:
     since: Version = OLDEST
     aliases: tuple[str, ...] = ()
     limit: bool = False  # does nothing unless limits are enforced
-    floor: bool = False  # unset is zero, not unlimited
+    unset: float = math.inf  # what it amounts to, where it has no default and nothing to inherit
 
     def show(self, value: Value) -> Any:
         return None if value is None else self.type.show(value)

@@ -35,5 +35,5 @@ def neighbours(cluster: Cluster) -> dict[str, Cluster]:
 def has_running_jobs(cluster: Cluster, name: str) -> bool:
     """By slurmdbd's word, for a cluster whose controller doesn't answer."""
     argv = ("sacct", f"--clusters={name}", "--allusers", "--allocations", "--noheader", "--state=RUNNING,SUSPENDED")
-    read = Read(f"the running jobs of {name}", (*argv, "--format=JobID"), private="jobs", on_demand=True)
+    read = Read(f"running jobs of {name}", (*argv, "--format=JobID"), private="jobs", on_demand=True)
     return bool(cluster.output(read).strip())

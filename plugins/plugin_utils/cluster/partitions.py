@@ -59,7 +59,9 @@ PARTITION = Table(
     Field("priority_job_factor", "PriorityJobFactor", _SMALL, "Weight in job priority.", default=1),
     Field("preempt_mode", "PreemptMode", Words(PREEMPT_MODE), "How its jobs are preempted; else the cluster's mode."),
     Field("grace_time", "GraceTime", Time(unit=1, step=1, clock=False), "Notice before preemption.", default=0),
-    Field("over_time_limit", "OverTimeLimit", Time(clock=False, highest=65533 * 60), "How long jobs may overrun."),
+    Field(
+        "over_time_limit", "OverTimeLimit", Time(clock=False, highest=65533 * 60), "How long jobs may overrun.", unset=0
+    ),
     Field("over_subscribe", "OverSubscribe", _OverSubscribe(), "Sharing of CPUs.", default="NO", aliases=("Shared",)),
     Field("exclusive_user", "ExclusiveUser", Switch(), "One user per node.", default=False),
     Field("disable_root_jobs", "DisableRootJobs", Switch(), "Refuses root's jobs.", default=False),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from .fields import Field, Table
@@ -35,7 +36,9 @@ USAGE_LIMITS = ("grp_tres_mins", "grp_wall", "max_tres_mins_per_job")
 
 
 def limit(name: str, keyword: str, value_type: ValueType, doc: str, *aliases: str) -> Field:
-    return Field(name, keyword, value_type, doc, aliases=aliases, limit=True, floor=name.startswith("min_"))
+    return Field(
+        name, keyword, value_type, doc, aliases=aliases, limit=True, unset=0 if name.startswith("min_") else math.inf
+    )
 
 
 # The limits that associations have too.
@@ -85,13 +88,13 @@ QOS = Table(
     Field("priority", "Priority", Count(), "Weight in job priority.", default=0),
     Field("preempt", "Preempt", Words(Name()), "The QOS that this one can preempt.", clear=""),
     Field("preempt_mode", "PreemptMode", Words(PREEMPT_MODE, "OFF"), "How its jobs are preempted.", clear="cluster"),
-    Field("preempt_exempt_time", "PreemptExemptTime", Time(step=1), "Run time before preemption.", floor=True),
+    Field("preempt_exempt_time", "PreemptExemptTime", Time(step=1), "Run time before preemption.", unset=0),
     Field("grace_time", "GraceTime", Time(unit=1, step=1, clock=False), "Notice before preemption.", default=0),
     Field("usage_factor", "UsageFactor", Factor(), "Scales the usage that its jobs are charged.", default=1.0),
     Field(
-        "usage_threshold", "UsageThreshold", Factor(), "Least fair share to start.", aliases=("UsageThres",), floor=True
+        "usage_threshold", "UsageThreshold", Factor(), "Least fair share to start.", aliases=("UsageThres",), unset=0
     ),
-    Field("limit_factor", "LimitFactor", Factor(lowest=1e-6), "Scales associations' TRES limits."),
+    Field("limit_factor", "LimitFactor", Factor(lowest=1e-6), "Scales associations' TRES limits.", unset=1),
     Field("description", "Description", Text(stored_by_sacctmgr=True), "Stored in lower case.", clear=""),
 )
 

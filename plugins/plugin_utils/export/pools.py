@@ -17,11 +17,12 @@ from ..plan.pools.by_gpus import fair_cores
 from ..plan.pools.room import cpus_per_core
 from ..plan.pools.target import Target, is_spoilt
 from ..policy.sections.reservations import DENIALS
+from .entries import Entries
 
 Entry = dict[str, Any]
 
 
-def policy_entries(cluster: Cluster) -> dict[str, dict[str, Entry]]:
+def policy_entries(cluster: Cluster, entries: Entries) -> dict[str, dict[str, Entry]]:
     """A floating reservation that is no pool as a policy would make it comes out as a plain reservation."""
     groups: dict[str, dict[str, Record]] = {}
     for name, record in cluster.reservations.items():
@@ -30,19 +31,14 @@ def policy_entries(cluster: Cluster) -> dict[str, dict[str, Entry]]:
     shorter: list[Target] = []
     for name, group in sorted(groups.items(), key=lambda item: (_offset(item[1]), item[0])):
         pools[name] = pools.get(name) or _floating_pool(cluster, name, group, shorter)
-    plain = {name: group[name] for name, group in groups.items() if not pools[name] and name in group}
+    plain = [name for name in cluster.reservations if not pools[split_name(name)[0]]]
+    entries.left_out += [f"reservation {name}" for name in plain if split_name(name)[1]]
+    named = [name for name in plain if not split_name(name)[1] and entries.can_name(f"reservation {name}", name)]
     sections = {
-        "reservations": {name: _reservation(cluster, record) for name, record in plain.items() if _can_be_named(name)},
+        "reservations": {name: _reservation(cluster, cluster.reservations[name]) for name in named},
         "short_pools": {name: entry for name, entry in pools.items() if entry},
     }
     return {name: section for name, section in sections.items() if section}
-
-
-def _can_be_named(name: str) -> bool:
-    try:
-        return bool(RESERVATION["partition"].type.parse(name))
-    except ValueError:
-        return False
 
 
 def _offset(group: Mapping[str, Record]) -> int:

@@ -26,7 +26,7 @@ def export_sections(cluster: Cluster, entries: Entries) -> Json:
         "qos": _qos(cluster, entries) if cluster.has_database else {},
         "accounts": export_accounts(cluster, entries) if cluster.has_database else {},
         "partitions": _partitions(cluster, entries),
-        **policy_entries(cluster),
+        **policy_entries(cluster, entries),
     }
     return {name: section for name, section in sections.items() if section}
 

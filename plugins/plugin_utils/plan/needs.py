@@ -14,7 +14,7 @@ from ..cluster.settings import SAFE_KEYS
 from ..cluster.values import Words
 from ..policy.document import Key
 from ..policy.objects import Wants
-from ..policy.wants import Amounts
+from ..policy.wants import Amounts, Bounds, Want
 from .draft import Draft
 from .kinds.config import config_change
 
@@ -23,10 +23,18 @@ TRACKED, ENFORCE = "AccountingStorageTRES", "AccountingStorageEnforce"
 
 def declare_limits(draft: Draft, subject: str, table: Table, wants: Wants, desired: Record) -> None:
     for name, want in wants.items():
-        if table[name].limit and name in desired:
-            named = want.wants.keys() & desired.tres(name).keys() if isinstance(want, Amounts) else None
-            if named is None or named:
-                draft.declare_limit(want.key, subject, named or ())
+        if not table[name].limit:
+            continue
+        # An unset field that meets a `max` does so by a limit that it inherits.
+        if isinstance(want, Amounts):
+            if named := [tres for tres, each in want.wants.items() if tres in desired.tres(name) or _is_cap(each)]:
+                draft.declare_limit(want.key, subject, named)
+        elif name in desired or _is_cap(want):
+            draft.declare_limit(want.key, subject)
+
+
+def _is_cap(want: Want) -> bool:
+    return isinstance(want, Bounds) and want.resolve(None) is not None
 
 
 def require_words(draft: Draft, keyword: str, words: set[str], why: str, owner: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from importlib import import_module
@@ -53,7 +54,11 @@ def _attempt(draft: Draft, subject: str, work: Callable[[], None]) -> None:
     except UnavailableError as error:
         hold = Hold(subject, "unchecked", f"Not checked: {error}.")
         draft.holds += [hold] * (hold not in draft.holds)
-    except PolicyError:
+    except PolicyError as error:
+        words = set(re.findall(r"[\w.-]*\w", str(error)))
+        if unmade := [c.item for c in draft.waived if c.before is None and not words.isdisjoint(c.name.split("/"))]:
+            draft.refuse(subject, f"{error} A waiver keeps {unmade[0]} from being made.", "Waive what needs it too.")
+            return
         # A file that can't be read hides nodes and partitions, and the policy isn't to blame for naming them.
         faults = [p for p in draft.cluster.conf.problems if p.kind != "unknown-key"] if draft.cluster.offline else []
         if not faults:

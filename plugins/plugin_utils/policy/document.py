@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 from ...module_utils.errors import SlurmwardError
 
+QUOTE_NAMES = "Put quotes around a name like 007 or no."
+
 
 class PolicyError(SlurmwardError):
     """The policy is at fault."""
@@ -40,7 +42,7 @@ class Pairs(tuple[tuple[Key, "Node"], ...]):
     """A YAML mapping. Read it with `entries`."""
 
 
-# A number is a module argument that Ansible has already converted.
+# A number or a boolean is a module argument that Ansible has already converted.
 Node: TypeAlias = "Pairs | list[Node] | str | int | float | None"
 
 
@@ -77,15 +79,15 @@ def entries(
 def scalar(key: Key, node: Node) -> str:
     if node is None or isinstance(node, (list, Pairs)):
         raise key.error("expected a single value here")
-    return str(node).strip()
+    return str(node).lower() if isinstance(node, bool) else str(node).strip()
 
 
 def from_data(data: Any, path: str, layer: object = None) -> Node:
     """From a module's arguments."""
     if isinstance(data, Mapping):
+        for key in (key for key in data if not isinstance(key, str)):
+            raise PolicyError(f"{path}: expected a name, not {key!r}. {QUOTE_NAMES}")
         return Pairs((make_key(str(key), path, 0, layer), from_data(data[key], f"{path}.{key}")) for key in data)
     if isinstance(data, (list, tuple)):
         return [from_data(item, path) for item in data]
-    if isinstance(data, bool):
-        return str(data).lower()
     return data if data is None or isinstance(data, (int, float)) else "".join(str(data))

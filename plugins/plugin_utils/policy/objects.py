@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from ..cluster.fields import Table
-from ..cluster.record import Record
+from ..cluster.record import Record, Value
 from ..cluster.units import ascii_lower, fold
 from ..cluster.values import Name
 from ..cluster.versions import Version, show_version
@@ -114,6 +114,14 @@ def satisfy_all(table: Table, name: str, covering: list[Declared], record: Recor
                 other = next(other for other in reversed(covering) if field in other.wants)
                 raise want.key.error(f"for {name}, this contradicts the pattern {other.key} at {other.key.where}")
     return final
+
+
+def inheriting(covering: Iterable[Declared], values: Mapping[str, Value]) -> list[Declared]:
+    """So that a bound judges what an unset field inherits: writing a `max` over a lower value would raise it."""
+    return [
+        replace(entry, wants={name: want.inheriting(values.get(name)) for name, want in entry.wants.items()})
+        for entry in covering
+    ]
 
 
 def require_version(table: Table, wants: Wants, version: Version | None) -> None:

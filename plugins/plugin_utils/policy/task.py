@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.wire import Json
-from .document import PolicyError, from_data
+from .document import QUOTE_NAMES, PolicyError, from_data
 from .model import Policy, parse_policy
 
 # These hold named objects. The others hold settings.
@@ -39,7 +39,7 @@ def _by_name(section: str, items: list[Any]) -> Json:
         fields = dict(item)
         name = fields.pop("name")
         if not isinstance(name, str):
-            raise PolicyError(f"task: name: expected one name, not {name!r}. Put quotes around a name like 007 or no.")
+            raise PolicyError(f"task: name: expected one name, not {name!r}. {QUOTE_NAMES}")
         if name in objects:
             raise PolicyError(f"task: {section}: {name} is in the list twice")
         objects[name] = _stated(section, name, fields)

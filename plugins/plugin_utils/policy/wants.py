@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from ..cluster.fields import Field
 from ..cluster.record import Value
-from ..cluster.values import Time, Tres, ValueType, Words, tres_name, tres_type
-from .document import Key, Node, Pairs, entries, make_key, scalar
+from ..cluster.values import Name, Time, Tres, ValueType, Words, tres_name, tres_type
+from .document import QUOTE_NAMES, Key, Node, Pairs, entries, make_key, scalar
 
 _CLEARING_WORDS = ("-1", "unlimited", "infinite")
 
@@ -22,6 +22,10 @@ class Want:
     def resolve(self, current: Value) -> Value:
         """The value nearest to `current` that satisfies this. None is unset."""
         raise NotImplementedError
+
+    def inheriting(self, value: Value) -> Want:
+        """The same, for an object that gets `value` from elsewhere while the field is unset."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,9 @@ class Bounds(Want):
         if self.lowest is not None and amount < self.lowest:
             return self.lowest
         return self.highest if self.highest is not None and amount > self.highest else current
+
+    def inheriting(self, value: Value) -> Want:
+        return replace(self, unset=value) if isinstance(value, (int, float)) else self
 
 
 @dataclass(frozen=True)
@@ -73,13 +80,21 @@ class Amounts(Want):
         amounts |= {name: want.resolve(amounts.get(name)) for name, want in self.wants.items()}
         return {name: amount for name, amount in amounts.items() if amount is not None} or None
 
+    def inheriting(self, value: Value) -> Want:
+        amounts = value if isinstance(value, dict) else {}
+        return replace(self, wants={name: want.inheriting(amounts.get(name)) for name, want in self.wants.items()})
+
+
+def is_bounded(want: Want) -> bool:
+    return any(map(is_bounded, want.wants.values())) if isinstance(want, Amounts) else isinstance(want, Bounds)
+
 
 def is_null(want: Want) -> bool:
     return isinstance(want, Exact) and want.clears
 
 
 def parse_want(field: Field, key: Key, node: Node) -> Want:
-    if node is None or (_clears(field.type, node)):
+    if node is None or _clears(field, key, node):
         return Exact(key, field.default, clears=True)
     if isinstance(field.type, Tres):
         return _amounts(field, key, node)
@@ -91,7 +106,7 @@ def parse_want(field: Field, key: Key, node: Node) -> Want:
 
 
 def parse_value(value_type: ValueType, key: Key, node: Node) -> Value:
-    text = scalar(key, node)
+    text = _text(value_type, key, node)
     # A template can turn the number back into text. Where a bare number is seconds, both readings agree.
     in_minutes = isinstance(value_type, Time) and value_type.unit > 1
     if in_minutes and not key.line and re.fullmatch(r"[6-9]\d|[1-9]\d\d+", text):
@@ -105,9 +120,22 @@ def parse_value(value_type: ValueType, key: Key, node: Node) -> Value:
         raise key.error(str(error)) from None
 
 
-def _clears(value_type: ValueType, node: Node) -> bool:
-    can_be_unlimited = value_type.ordered or isinstance(value_type, Tres)
-    return can_be_unlimited and isinstance(node, (str, int)) and str(node).strip().lower() in _CLEARING_WORDS
+def _text(value_type: ValueType, key: Key, node: Node) -> str:
+    text = scalar(key, node)
+    if isinstance(value_type, Name) and not isinstance(node, str):
+        raise key.error(f"expected a name, not {node!r}. {QUOTE_NAMES}")
+    return text
+
+
+def _clears(field: Field, key: Key, node: Node) -> bool:
+    word = str(node).strip().lower() if isinstance(node, (str, int)) else ""
+    if word not in _CLEARING_WORDS or not (field.type.ordered or isinstance(field.type, Tres)):
+        return False
+    # -1 is sacctmgr's word for unset. For slurm.conf's keys, which keep their names in a policy, it isn't.
+    means_unset = word == "-1" and field.name != field.keyword
+    if not means_unset and (field.default is not None or field.unset < math.inf):
+        raise key.error(f"a policy can't make this {word}: give a value, or null for Slurm's default")
+    return True
 
 
 def _bounds(field: Field, key: Key, node: Node) -> Bounds:
@@ -121,7 +149,7 @@ def _bounds(field: Field, key: Key, node: Node) -> Bounds:
         raise key.error("give a value, or min or max")
     if lowest is not None and highest is not None and lowest > highest:
         raise key.error("min is above max")
-    return Bounds(key, lowest, highest, 0 if field.floor else math.inf)
+    return Bounds(key, lowest, highest, field.unset)
 
 
 def _amounts(field: Field, key: Key, node: Node) -> Amounts:
@@ -132,7 +160,7 @@ def _amounts(field: Field, key: Key, node: Node) -> Amounts:
         pairs = (item.split("=", 1) for item in items)
         node = Pairs((make_key(name, key.path, key.line, key.layer), amount) for name, amount in pairs)
     wants = {
-        name: parse_want(Field(name, name, tres_type(name), floor=field.floor), tres, amount)
+        name: parse_want(Field(name, name, tres_type(name), unset=field.unset), tres, amount)
         for name, (tres, amount) in entries(key, node, _tres_name, null_erases=True).items()
     }
     return Amounts(key, wants)
@@ -150,7 +178,7 @@ def _tres_name(key: Key) -> str:
 def _words(words: Words, key: Key, node: Node) -> Want:
     if isinstance(node, Pairs):
         raise key.error("expected a list here")
-    texts = [scalar(key, item) for item in node] if isinstance(node, list) else [scalar(key, node)]
+    texts = [_text(words.item, key, item) for item in (node if isinstance(node, list) else [node])]
     by_sign: dict[str, set[str]] = {}
     for text in texts:
         # Split at commas outside brackets, so that each item keeps its own sign.

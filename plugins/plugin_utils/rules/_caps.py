@@ -17,6 +17,7 @@ from ..prose import count, some
 
 # Every field that can cap GPUs.
 CAP_FIELDS = (*CAPS, "max_tres_per_node")
+_USER_DEPTH = len(("accounts", "ACCOUNT", "users", "USER"))
 
 
 def stored_gpu_limits(cluster: Cluster) -> list[Limit]:
@@ -47,14 +48,18 @@ def show_users(users: Iterable[str]) -> str:
     return some(names) if len(names) <= 3 else f"{count(len(names), 'user')} ({some(names, 3)})"
 
 
-def policy_for(settings: Iterable[tuple[str, str, Any]]) -> dict[str, Any]:
+def policy_for(cluster: Cluster, settings: Iterable[tuple[str, str, Any]]) -> dict[str, Any]:
     """From (holder, field, value), where a holder is `qos NAME` or `association NAME`."""
     policy: dict[str, Any] = {}
     for holder, field, value in settings:
         kind, _, name = holder.partition(" ")
-        levels = zip(("accounts", "users", "partitions"), filter(None, association_key(name)), strict=False)
+        key = association_key(name)
+        levels = zip(("accounts", "users", "partitions"), filter(None, key), strict=False)
         place = policy
-        for step in ("qos", name) if kind == "qos" else chain.from_iterable(levels):
+        for depth, step in enumerate(("qos", name) if kind == "qos" else chain.from_iterable(levels)):
+            # Naming the user would otherwise give them a plain association too, with no limits.
+            if depth == _USER_DEPTH and key._replace(partition="").name not in cluster.associations:
+                place["partitions_only"] = True
             place = place.setdefault(step, {})
         place.setdefault(field, value)
     return policy

@@ -72,7 +72,7 @@ def _finding(cluster: Cluster, partition: str, caps: list[Limit], *, for_all: bo
         f"Every job here takes whole nodes, and is charged their {width} GPUs. So none can start, even on idle nodes, "
         f"under {some((f'{cap.holder} {show(cap)}' for cap in caps), 3)}.",
         f"Raise {'these caps' if len(caps) > 1 else 'the cap'} to {width}, or let jobs share the partition's nodes.",
-        policy=policy_for((cap.holder, cap.field, {GPU: width}) for cap in caps),
+        policy=policy_for(cluster, ((cap.holder, cap.field, {GPU: width}) for cap in caps)),
         caution="The higher cap holds in other partitions too.",
         at=where_partition(cluster, partition),
         severity="error" if for_all else "warning",

@@ -122,7 +122,9 @@ def _finding(cluster: Cluster, subject: str, escape: _Escape) -> Finding:
         f"{show_users(escape.users)} can get past {cap.holder} {show(cap)} with `sbatch {escape.option}`, which "
         "reaches the same GPUs without it.",
         "" if len(escape.to_cap) <= 3 else f"Cap these too, or take the route away: {some(escape.to_cap)}.",
-        policy=policy_for((holder, lim.field, {lim.tres: lim.amount}) for holder, lim in escape.to_cap.items()),
+        policy=policy_for(
+            cluster, ((holder, lim.field, {lim.tres: lim.amount}) for holder, lim in escape.to_cap.items())
+        ),
         caution="It caps everyone on that route, and the two caps add up. Taking the route away may suit you better.",
         severity="note" if submit_plugins(cluster) else None,
     )

@@ -32,7 +32,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
             subject,
             f"A job of {count(cap.amount + 1, 'GPU')} can never run under the cap {show(cap)}{whose}. It is accepted "
             "all the same, and waits for ever with the same reason as one that will start.",
-            policy=policy_for([(subject, "flags", ["+DenyOnLimit"])]),
+            policy=policy_for(cluster, [(subject, "flags", ["+DenyOnLimit"])]),
         )
 
 

@@ -31,7 +31,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         yield RULE.finding(
             loser.holder,
             f"Its cap {show(loser)} does nothing where a partition's own QOS sets a looser one: {looser}.",
-            policy=policy_for([(loser.holder, "flags", ["+OverPartQOS"])]),
+            policy=policy_for(cluster, [(loser.holder, "flags", ["+OverPartQOS"])]),
             caution="All of its limits then win over a partition's, the looser ones too.",
         )
     for winner, lost in of_associations.items():
@@ -39,7 +39,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         yield RULE.finding(
             winner.holder,
             f"Its {show(winner)} cancels the stricter caps of associations, for jobs under it: {stricter}.",
-            policy=policy_for([(winner.holder, winner.field, {GPU: None})]),
+            policy=policy_for(cluster, [(winner.holder, winner.field, {GPU: None})]),
             caution="This removes the QOS's cap. To keep both, set the wider one on an account above the others.",
         )
 

@@ -28,7 +28,9 @@ def check(cluster: Cluster) -> Iterator[Finding]:
             f"qos {qos}",
             f"It is the default QOS of {some(sorted(better), 3)}, and {why}. So no job runs there without --qos.",
             "" if len(better) <= 3 else "Set a DefaultQOS that they can use, on them or on their accounts.",
-            policy=policy_for((f"association {name}", "default_qos", choice) for name, choice in better.items()),
+            policy=policy_for(
+                cluster, ((f"association {name}", "default_qos", choice) for name, choice in better.items())
+            ),
             caution="Check that the QOS chosen is the one that you want as the default.",
             severity="note" if submit_plugins(cluster) else None,
         )

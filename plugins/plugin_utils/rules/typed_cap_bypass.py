@@ -16,6 +16,11 @@ from ..prose import some
 from ._caps import CAP_FIELDS, gpu_routes, holders, one_subject, policy_for, show, stored_gpu_limits
 from .model import Finding, Rule
 
+_OTHER_TYPES = (
+    "This caps the other GPU types too. To cap one type alone, give its nodes their own partition "
+    "and cap that partition's QOS, or have a job_submit plugin require a type."
+)
+
 
 @dataclass
 class _Bypass:
@@ -62,6 +67,17 @@ def _is_typed(limit: Limit) -> bool:
     return limit.tres != GPU and is_gpu(limit.tres) and limit.field in CAP_FIELDS
 
 
+def _lifted(cluster: Cluster, cap: Limit) -> list[str]:
+    """A QOS's untyped cap would win over the stricter ones of the same kind behind it."""
+    routes = (route for _, route in gpu_routes(cluster) if cap in route.limits)
+    return [
+        f"This would cancel the stricter {show(limit)} of {limit.holder}."
+        for route in routes
+        for limit in route.limits
+        if (limit.field, limit.tres) == (cap.field, GPU) and limit.amount < cap.amount
+    ]
+
+
 def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
     message = f"The cap {show(cap)} doesn't stop `sbatch --gpus={bypass.reach}`, which names no type."
     if len(bypass.holders) > 1:
@@ -69,16 +85,13 @@ def _finding(cluster: Cluster, cap: Limit, bypass: _Bypass) -> Finding:
     if plugin := submit_plugins(cluster):
         message += " That is, unless your job_submit plugin makes jobs name one."
     mixed = any(gpus.by_type[cap.tres] < gpus.total for gpus in cluster.derive(gpu_partitions).values())
-    policy = policy_for((holder, cap.field, {GPU: cap.amount}) for holder in sorted(bypass.holders))
+    policy = policy_for(cluster, ((holder, cap.field, {GPU: cap.amount}) for holder in sorted(bypass.holders)))
     return RULE.finding(
         one_subject(bypass.holders, show(cap)),
         message,
         "" if len(bypass.holders) <= 3 else f"Set {show(cap._replace(tres=GPU))} beside it on each.",
         policy=policy,
-        caution="This caps the other GPU types too. To cap one type alone, give its nodes their own partition "
-        "and cap that partition's QOS, or have a job_submit plugin require a type."
-        if mixed
-        else "",
+        caution=" ".join([_OTHER_TYPES] * mixed + _lifted(cluster, cap)[:1]),
         severity="note" if plugin else "error" if bypass.uncapped else "warning",
     )
 

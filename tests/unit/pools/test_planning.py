@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.model import Cluster
 from ansible_collections.slurmward.policy.plugins.plugin_utils.cluster.snapshot import Snapshot
+from ansible_collections.slurmward.policy.plugins.plugin_utils.export.entries import Entries
 from ansible_collections.slurmward.policy.plugins.plugin_utils.export.pools import policy_entries
 from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.pools.by_nodes import _first_that_sum_to
 from ansible_collections.slurmward.policy.plugins.plugin_utils.plan.remediation import plan_remediation
@@ -133,7 +134,7 @@ def test_bad_input_names_its_line_and_cause(text, cause):
 def test_what_is_exported_plans_no_change_to_a_reservation(case, stage):
     data = case.load()[stage]
     cluster = Cluster(Snapshot(data))
-    entries = policy_entries(cluster)
+    entries = policy_entries(cluster, Entries())
     assert {*entries.get("short_pools", ()), *entries.get("reservations", ())} >= cluster.reservations.keys()
     exported = plan(data, json.dumps({"version": 1, **entries}))
     assert (exported.transition.of_kind("reservation"), exported.holds) == ([], [])

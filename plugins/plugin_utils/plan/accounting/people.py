@@ -51,7 +51,7 @@ def _plan_users(draft: Draft, asked: Asked, causes: Mapping[str, str]) -> None:
 
 
 def _user(draft: Draft, name: str, start: Record, asked: list[Declared], own_accounts: Sequence[str]) -> Record:
-    record = _satisfy(name, asked, start, "user")
+    record = _satisfy(draft, name, asked, start, "user")
     default = record.text("default_account")
     if not default or default in own_accounts:
         return record
@@ -72,7 +72,7 @@ def _plan_accounts(draft: Draft, asked: Asked, causes: Mapping[tuple[str, str], 
     for name in {**cause, **asked}:
         if name in tree:
             start = existing[name] if name in existing else blank_account(name, tree[name].text("parent"))
-            desired[name] = _account(cluster, name, start, asked.get(name, []))
+            desired[name] = _account(draft, cluster, name, start, asked.get(name, []))
         elif (name in cause or asked[name][0].absent) and ("account", name) not in shared:
             desired[name] = None
     for name, record in existing.items():
@@ -88,14 +88,19 @@ def _plan_accounts(draft: Draft, asked: Asked, causes: Mapping[tuple[str, str], 
         _propose(draft, Change("account", name, existing.get(name), own), cause.get(name, ""))
 
 
-def _account(cluster: Cluster, name: str, start: Record, asked: list[Declared]) -> Record:
+def _account(draft: Draft, cluster: Cluster, name: str, start: Record, asked: list[Declared]) -> Record:
     lower = start.with_values({"coordinators": sorted(map(ascii_lower, start.words("coordinators")))})
-    record = _satisfy(name, asked, lower, "account")
+    record = _satisfy(draft, name, asked, lower, "account")
     return record.with_values({"coordinators": sorted(spelled(cluster, user) for user in record.words("coordinators"))})
 
 
-def _satisfy(name: str, asked: list[Declared], start: Record, kind: str) -> Record:
-    return satisfy_all(USER if kind == "user" else ACCOUNT, f"{kind} {name}", asked, start) if asked else start
+def _satisfy(draft: Draft, name: str, asked: list[Declared], start: Record, kind: str) -> Record:
+    """A waiver is applied here, since the change may go on to serve an association that isn't waived."""
+    record = satisfy_all(USER if kind == "user" else ACCOUNT, f"{kind} {name}", asked, start) if asked else start
+    if record != start and draft.is_waived(f"{kind} {name}"):
+        draft.waived.append(Change(kind, name, start, record))
+        return start
+    return record
 
 
 def _propose(draft: Draft, change: Change, cause: str) -> None:

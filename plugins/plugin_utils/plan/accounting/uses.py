@@ -52,10 +52,10 @@ def qos_elsewhere(cluster: Cluster) -> dict[str, str]:
         there = f"--clusters={other}"
         partitions = ("scontrol", there, "--all", "--oneliner", "show", "partition")
         queue = ("squeue", there, "--all", "--noheader", "--format=qos=%q")
-        jobs = cluster.output(Read(f"the queue of {other}", queue, on_demand=True))
+        jobs = cluster.output(Read(f"queue of {other}", queue, on_demand=True))
         for listed in re.findall(r"^qos=(\S+)", jobs, re.MULTILINE):
             found |= dict.fromkeys(listed.split(","), f"jobs of cluster {other}")
-        output = cluster.output(Read(f"the partitions of {other}", partitions, on_demand=True))
+        output = cluster.output(Read(f"partitions of {other}", partitions, on_demand=True))
         for name, record in parse_partitions(output).items():
             named = (record.text("qos"), *record.words("allow_qos"), *record.words("deny_qos"))
             found |= dict.fromkeys(named, f"partition {name} of cluster {other}")

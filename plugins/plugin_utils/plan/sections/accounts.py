@@ -10,13 +10,13 @@ from ...cluster.accounts import users
 from ...cluster.associations import ASSOCIATION, ROOT
 from ...cluster.model import Cluster
 from ...cluster.record import Record
-from ...policy.objects import Declared, satisfy_all
+from ...policy.objects import Declared
 from ...policy.sections.accounts import Entry
 from ...policy.wants import Want
 from ..accounting.coverage import Covered, covered, spelled
+from ..accounting.desired import desired_changes
 from ..accounting.people import plan_people
 from ..draft import Draft
-from ..model import Change
 from ..needs import declare_limits
 
 
@@ -30,12 +30,13 @@ def plan(draft: Draft, declared: dict[str, Entry]) -> None:
     of_users: dict[str, list[Declared]] = {}
     of_accounts: dict[str, list[Declared]] = {}
     changed: dict[str, Covered] = {}
-    for item in covered(cluster, declared):
-        name = item.key.name
-        desired = None if item.absent else _desired(draft, item, existing.get(name))
-        if desired != existing.get(name):
-            draft.propose(Change("association", name, existing.get(name), desired))
-            changed[name] = item
+    items = list(covered(cluster, declared))
+    for item, change in zip(items, desired_changes(draft, existing, items), strict=True):
+        for entry in (entry for entry in item.entries if entry.wants and change.after is not None):
+            declare_limits(draft, change.item, ASSOCIATION, entry.wants, change.after or Record())
+        if change.before != change.after:
+            draft.propose(change)
+            changed[change.name] = item
         if item.absent and not item.key.user:
             of_accounts[item.key.account] = [Declared(item.entries[0].key, {}, absent=True)]
         for entry in item.user_entries if item.key.user else item.entries:
@@ -45,18 +46,6 @@ def plan(draft: Draft, declared: dict[str, Entry]) -> None:
     _check_tree(draft.projected, changed)
     plan_people(draft, of_users, of_accounts)
     draft.final_checks.append(partial(_check_references, draft, changed, of_accounts))
-
-
-def _desired(draft: Draft, item: Covered, current: Record | None) -> Record:
-    if current is None:
-        current = ASSOCIATION.defaults if item.key.user else ASSOCIATION.defaults.with_values({"parent": ROOT})
-    asking: list[Declared] = [entry for entry in item.entries if entry.wants]
-    if not asking:
-        return current
-    desired = satisfy_all(ASSOCIATION, item.key.name, asking, current)
-    for entry in asking:
-        declare_limits(draft, f"association {item.key.name}", ASSOCIATION, entry.wants, desired)
-    return desired
 
 
 def _want(item: Covered, field: str) -> Want | None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ...cluster.record import Record
 from ...cluster.scheduler import SCHEDULER, effective_parameters, normal_value
 from ...policy.objects import Wants, require_version
-from ...policy.wants import Bounds, is_null
+from ...policy.wants import is_null
 from ..draft import Draft
 from ..kinds.config import valued
 from ..model import Change
@@ -20,12 +19,10 @@ def plan(draft: Draft, wants: Wants) -> None:
     for name in sorted(wants, key=lambda name: name in _FOLLOWS):
         in_file = effective_parameters(draft.conf.value("SchedulerParameters"))
         live = cluster.scheduler.get(name)
-        if not (isinstance(wants[name], Bounds) and live is None and _follows_within_bounds(name, wants, in_file)):
-            wanted = normal_value(SCHEDULER[name], wants[name].resolve(live))
-            before = live if live != wanted else in_file.get(name)
-            draft.propose(
-                Change("backfill", name, valued(before), valued(wanted), cleared=["value"] * is_null(wants[name]))
-            )
+        want = wants[name].inheriting(in_file.get(_FOLLOWS.get(name, "")))
+        wanted = normal_value(SCHEDULER[name], want.resolve(live))
+        before = live if live != wanted else in_file.get(name)
+        draft.propose(Change("backfill", name, valued(before), valued(wanted), cleared=["value"] * is_null(want)))
     scheduler = draft.projected.setting("SchedulerType") or "sched/backfill"
     if "backfill" not in scheduler.lower() and any(name.startswith("bf_") for name in wants):
         draft.wait(
@@ -33,8 +30,3 @@ def plan(draft: Draft, wants: Wants) -> None:
             f"The bf_ tokens do nothing under {scheduler}.",
             "Set SchedulerType=sched/backfill in slurm.conf, and restart slurmctld.",
         )
-
-
-def _follows_within_bounds(name: str, wants: Wants, parameters: Record) -> bool:
-    followed = parameters.get(_FOLLOWS.get(name, ""))
-    return name not in parameters and followed is not None and wants[name].resolve(followed) == followed

@@ -8,10 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from ...cluster.conf import EditError
+from ...cluster.model import Cluster
 from ...cluster.partitions import PARTITION, defined_partitions
-from ...cluster.record import Record
+from ...cluster.record import Record, Value
+from ...cluster.settings import SAFE_KEYS
+from ...cluster.units import MINUTE
 from ...policy.document import Key
-from ...policy.objects import Declared, Wants, desired_objects, is_pattern, require_version
+from ...policy.objects import Declared, Wants, desired_objects, inheriting, is_pattern, require_version, satisfy_all
 from ...policy.wants import Exact, is_null
 from ..draft import Draft
 from ..kinds.partition import inherited_by_new
@@ -30,13 +33,21 @@ def plan(draft: Draft, declared: dict[str, Declared]) -> None:
     declared = {name: _in_cluster_terms(draft, entry) for name, entry in declared.items()}
     existing = {**in_file, **live}
     new = {name: inherited_by_new(draft.conf, name) for name in declared.keys() - existing if not is_pattern(name)}
-    for name, covering, desired in desired_objects(PARTITION, declared, new | existing):
+    starting, cluster = new | existing, draft.projected
+    for name, covering, desired in desired_objects(PARTITION, declared, starting):
         wants = {field: want for entry in reversed(covering) for field, want in entry.wants.items()}
         key = covering[0].key
         if desired is not None:
+            asking = inheriting(covering, _inherited(cluster, desired))
+            desired = satisfy_all(PARTITION, name, asking, starting[name])  # noqa: PLW2901
             require_version(PARTITION, wants, draft.cluster.version)
             _check_consistent(key, name, wants, desired, is_new=name in new)
             draft.final_checks.append(partial(_check_references, draft, wants, desired))
+        if name not in in_file and name not in declared:
+            if desired != live[name]:
+                message = f"It breaks the pattern {key}, and exists only in the controller's memory."
+                draft.wait(f"partition {name}", message, "Name it in the policy, which writes it to slurm.conf.")
+            continue
         try:
             change = _change(name, live.get(name), in_file.get(name), desired, wants)
             draft.propose(replace(change, cleared=[field for field, want in wants.items() if is_null(want)]))
@@ -44,6 +55,18 @@ def plan(draft: Draft, declared: dict[str, Declared]) -> None:
             raise key.error(str(error)) from None
         if desired and "default" in wants and desired["default"] and not draft.is_waived(f"partition {name}"):
             _make_only_default(draft, name, wants["default"].key, declared)
+
+
+def _inherited(cluster: Cluster, partition: Record) -> dict[str, Value]:
+    """What it gets for the fields that it leaves unset."""
+    values = {
+        field.name: cluster.typed_setting(field.keyword) for field in PARTITION if field.keyword in SAFE_KEYS.fields
+    }
+    overrun = (cluster.setting("OverTimeLimit") or "0").partition(" ")[0]
+    return values | {
+        "default_time": partition.get("max_time"),
+        "over_time_limit": int(overrun) * MINUTE if overrun.isdecimal() else math.inf,
+    }
 
 
 def _change(name: str, live: Record | None, in_file: Record | None, desired: Record | None, wants: Wants) -> Change:

@@ -32,7 +32,7 @@ def plan(draft: Draft, prunings: dict[str, Pruning]) -> None:
     if "partitions" in prunings:
         _partitions(draft, prunings["partitions"])
     if "accounts" in prunings or "users" in prunings:
-        _associations(draft, prunings.get("accounts"), prunings.get("users"))
+        _settle_associations(draft, _unnamed_associations(draft))
     if "qos" in prunings:
         _qos(draft, prunings["qos"])
 
@@ -64,7 +64,16 @@ def _partitions(draft: Draft, pruning: Pruning) -> None:
         )
     for name, record in cluster.partitions.items():
         needs[record.text("alternate")] = f"it is the alternate of partition {name}"
+    users = _partition_users(draft) if pruning.remove and cluster.has_database else {}
+    needs |= {name: f"association {users[name.lower()]} is for it" for name in found if name.lower() in users}
     _settle(draft, "partition", found, pruning, jobs, needs)
+
+
+def _partition_users(draft: Draft) -> dict[str, str]:
+    """By partition, an association for it that this run won't prune."""
+    cluster = draft.projected
+    going = {name for name, pruning in _unnamed_associations(draft).items() if pruning.remove}
+    return {key.partition.lower(): name for name, key in cluster.derive(keys).items() if name not in going}
 
 
 def _qos(draft: Draft, pruning: Pruning) -> None:
@@ -97,8 +106,9 @@ def _qos_needs(draft: Draft, names: list[str], jobs: Mapping[str, int]) -> dict[
         needs |= {name: f"it is used by {use}" for name, use in kept.items()}
 
 
-def _associations(draft: Draft, of_accounts: Pruning | None, of_users: Pruning | None) -> None:
+def _unnamed_associations(draft: Draft) -> dict[str, Pruning]:
     cluster = draft.projected
+    of_accounts, of_users = map(draft.policy.sections["prune"].get, ("accounts", "users"))
     named = {item.key.name for item in covered(cluster, draft.policy.sections.get("accounts", {}))}
     # An account that is only some named account's parent is left as it is, with its users.
     parents = {above for name in named & cluster.associations.keys() for above in lineage(cluster, name)} | {ROOT}
@@ -110,12 +120,13 @@ def _associations(draft: Draft, of_accounts: Pruning | None, of_users: Pruning |
         if name in named or key.account in parents or key.user == ROOT or pruning is None:
             continue
         kept_account = of_accounts and key.account not in named and _matches(key.account, of_accounts.keep)
-        if kept_account or (key.user and of_users and any(_matches(n, of_users.keep) for n in (key.user, name))):
+        spellings = (key.user, f"{key.account}/{key.user}", name) if key.user else ()
+        if kept_account or (of_users and any(_matches(spelling, of_users.keep) for spelling in spellings)):
             spared.append(name)
         else:
             found[name] = pruning
     holding = {above for name in spared for above in lineage(cluster, name)}
-    _settle_associations(draft, {name: pruning for name, pruning in found.items() if name not in holding})
+    return {name: pruning for name, pruning in found.items() if name not in holding}
 
 
 def _settle_associations(draft: Draft, found: Mapping[str, Pruning]) -> None:
@@ -130,6 +141,8 @@ def _settle_associations(draft: Draft, found: Mapping[str, Pruning]) -> None:
             needs[name] = "sacctmgr can't be given its name"
         elif key[:2] in staying and is_held_as_default(draft.cluster, key):
             needs[name] = "this Slurm keeps the associations of a user's default account"
+        elif key.user and key.account in doomed and draft.is_waived(f"association {key.account}"):
+            needs[name] = "its account's drift is waived"
         elif key.user and key.account in needs:
             needs[name] = f"its account stays, as {needs[key.account]}"
     for name in cluster.associations if doomed else ():
