@@ -181,6 +181,6 @@ def test_a_pattern_does_not_write_a_temporary_partition_to_the_file(lab, engine)
 def test_a_max_does_not_raise_an_inherited_limit(lab, engine):
     lab.sacctmgr("modify", "account", "research", "set", "MaxTRES=gres/gpu=2")
     users = "{research: {users: {'*': {max_tres_per_job: {gres/gpu: {max: 6}}}}}}"
-    converge(engine, f"accounts: {users}\npartitions: {{gpu: {{max_mem_per_node: {{max: 8G}}}}}}")
+    engine.converge(f"accounts: {users}\npartitions: {{gpu: {{max_mem_per_node: {{max: 8G}}}}}}")
     lab.wait_for_reason(lab.submit("alice", "--gres=gpu:3"), "AssocMaxGRESPerJob")
     assert lab.attempt("sbatch", "--test-only", "--mem=6G", "--wrap=true", user="alice").returncode
