@@ -1,0 +1,26 @@
+"""Queued jobs of unusual kinds in a GPU renaming, and the gres.conf that a reconfigure is judged by."""
+
+import pytest
+
+from tests.lab.test_gres import FLAGS, H100, states, types
+
+pytestmark = pytest.mark.long
+
+
+@pytest.mark.lab(gpu_type="old")
+def test_each_component_of_a_heterogeneous_job_keeps_its_own_request(lab, engine):
+    components = ("--gres=gpu:old:2", ":", "--ntasks=1", ":", "--gres=gpu:old:1")
+    lab.write("/tmp/job.sh", "#!/bin/sh\nexec sleep 3600\n")
+    job = lab.run("sbatch", "--parsable", "--hold", "-o/dev/null", *components, "/tmp/job.sh", user="alice")
+    plain = lab.submit("bob", "--hold", "--gres=gpu:old:2")
+
+    def requests():
+        rows = lab.run("squeue", "--noheader", "--Format=JobArrayID: ,tres-per-node:").splitlines()
+        found = dict(row.split() for row in rows)
+        return [found[name].removeprefix("gres/") for name in (f"{job}+0", f"{job}+1", f"{job}+2", plain)]
+
+    engine.converge(H100, allow=FLAGS)
+    assert requests() == ["gpu:h100:2", "N/A", "gpu:h100:1", "gpu:h100:2"]
+    back = engine.run("rollback", allow=FLAGS)
+    assert not back.failed, back
+    assert requests() == ["gpu:old:2", "N/A", "gpu:old:1", "gpu:old:2"]
