@@ -76,6 +76,9 @@ def _run_lane(client: Client, reads: list[Json]) -> Json:
         result = {**away, "argv": read["argv"]} if away else client.run(read["argv"])
         if result["rc"] == TIMED_OUT or (result["rc"] and _DAEMON_IS_AWAY.search(result["err"])):
             away = result = {**result, "away": True}
+        if read.get("keep"):
+            kept = re.findall(read["keep"], result["out"], re.MULTILINE)
+            result = {**result, "out": "".join(f"{text}\n" for text in kept)}
         results[read["name"]] = {**result, "out": mask(result["out"])[0]} if read["masked"] else result
     return results
 

@@ -24,3 +24,24 @@ def test_each_component_of_a_heterogeneous_job_keeps_its_own_request(lab, engine
     back = engine.run("rollback", allow=FLAGS)
     assert not back.failed, back
     assert requests() == ["gpu:old:2", "N/A", "gpu:old:1", "gpu:old:2"]
+
+
+@pytest.mark.lab(gpu_type="old", settings={"ScronParameters": "enable"})
+def test_a_scrontab_job_is_left_to_its_owner(lab, engine):
+    def install(gpu_type):
+        lab.write("/tmp/scrontab", f"#SCRON --gres=gpu:{gpu_type}:1\n#SCRON --chdir=/tmp\n0 0 29 2 * /bin/true\n")
+        lab.run("scrontab", "/tmp/scrontab", user="alice")
+        return lab.jobs("PENDING", "--user=alice")[0]
+
+    cron, plain = install("old"), lab.submit("bob", "--hold", "--gres=gpu:old:2")
+    run = engine.converge(H100, allow=FLAGS)
+    assert (types(lab), states(lab)) == (["gpu:h100:8"] * 2, ["IDLE"] * 2)
+    assert (run.statuses()[f"gres_job {cron}"], lab.job_state(cron)) == ("waiting", "PENDING")
+    assert "Have alice change gpu:old to gpu:h100 with `scrontab -e`" in " ".join(run.output.split())
+    assert "h100" in lab.job_field(plain, "tres-per-node")
+
+    cron = install("h100")
+    assert engine.run("remediate", H100, allow=FLAGS).statuses() == {}
+    back = engine.run("rollback", allow=FLAGS)
+    assert not back.failed, back
+    assert (types(lab), back.statuses()[f"gres_job {cron}"]) == (["gpu:old:8"] * 2, "waiting")

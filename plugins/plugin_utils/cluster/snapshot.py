@@ -26,13 +26,14 @@ class Read:
     private: str | None = None  # the PrivateData word that shrinks its output for ordinary users
     on_demand: bool = False  # too costly for every run: fetched by a further call when something asks
     masked: bool = False  # its output can hold secrets
+    keep: str | None = None  # a pattern with one group: only what that captures leaves the host, one a line
 
     @property
     def daemon(self) -> str:
         return "slurmdbd" if self.argv[0] in ("sacctmgr", "sacct") else "slurmctld"
 
     def request(self) -> Json:
-        wanted = ("name", "argv", "since", "before", "masked", "daemon")
+        wanted = ("name", "argv", "since", "before", "masked", "keep", "daemon")
         return {name: getattr(self, name) for name in wanted}
 
 

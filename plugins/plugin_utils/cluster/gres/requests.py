@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ..hostlist import expand
-from ..snapshot import Read
+from ..snapshot import Read, UnavailableError
 from .hardware import GPU_GRES
 
 if TYPE_CHECKING:
@@ -28,7 +28,23 @@ GPU_REQUESTS = Read(
     private="jobs",
     on_demand=True,
 )
-READS = (GPU_REQUESTS,)
+_CRON_COLUMN_SINCE = (25, 5)
+CRON_JOBS = Read(
+    "cron_jobs",
+    ("squeue", "--all", "--noheader", "--states=PENDING", "--Format=JobID:|,CronJob:|"),
+    since=_CRON_COLUMN_SINCE,
+    private="jobs",
+    on_demand=True,
+    keep=r"^(\d+)\|Yes\|",
+)
+_CRON_JOBS_BY_SCONTROL = replace(
+    CRON_JOBS,
+    argv=("scontrol", "--all", "--oneliner", "show", "job"),
+    since=(0, 0),
+    before=_CRON_COLUMN_SINCE,
+    keep=r"^JobId=(\d+) .* CronJob=Yes CrontabSpec=",
+)
+READS = (GPU_REQUESTS, CRON_JOBS, _CRON_JOBS_BY_SCONTROL)
 _TYPED = re.compile(rf"((?:^|,)(?:gres[:/])?(?:{'|'.join(GPU_GRES)})):(?![0-9]+(?:,|$))([^:=,]+)")
 
 
@@ -71,3 +87,11 @@ def typed_requests(cluster: Cluster) -> dict[str, Request]:
                 fields=fields,
             )
     return requests
+
+
+def cron_jobs(cluster: Cluster) -> frozenset[str]:
+    """The ids of scrontab's jobs. One that goes unseen fails its repair, which undoes the run and harms nothing."""
+    try:
+        return frozenset(cluster.output(CRON_JOBS).split())
+    except UnavailableError:
+        return frozenset()

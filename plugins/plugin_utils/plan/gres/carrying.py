@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ...cluster.gpus import gpu_tres
 from ...cluster.gres.hardware import gpu_types
-from ...cluster.gres.requests import Request, typed_requests
+from ...cluster.gres.requests import Request, cron_jobs, typed_requests
 from ...cluster.gres.retyping import Retyping
 from ...cluster.hostlist import expand
 from ...cluster.model import Cluster
@@ -56,9 +56,22 @@ def repair_jobs(draft: Draft, changes: Sequence[Change], to_come: Collection[str
         return
     movers = _Movers(draft.projected, renames, frozenset(to_come))
     for request in draft.cluster.derive(typed_requests).values():
-        if names := movers.new_names(request):
+        if not (names := movers.new_names(request)):
+            continue
+        if request.job in draft.cluster.derive(cron_jobs):
+            _leave_to_owner(draft, request, names)
+        else:
             before, after = Record(request.fields), Record(request.renamed(names))
             draft.propose(Change("gres_job", request.job, before, after, changes[-1].item))
+
+
+def _leave_to_owner(draft: Draft, request: Request, names: Mapping[str, str | None]) -> None:
+    edits = ", ".join(f"gpu:{old} to " + (f"gpu:{new}" if new else "gpu") for old, new in sorted(names.items()))
+    draft.wait(
+        f"gres_job {request.job}",
+        f"It names a GPU type that goes, and comes from the scrontab of {request.user}, so scontrol can't repair it.",
+        f"Have {request.user} change {edits} with `scrontab -e`.",
+    )
 
 
 class _Movers:
