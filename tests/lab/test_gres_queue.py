@@ -45,3 +45,16 @@ def test_a_scrontab_job_is_left_to_its_owner(lab, engine):
     back = engine.run("rollback", allow=FLAGS)
     assert not back.failed, back
     assert (types(lab), back.statuses()[f"gres_job {cron}"]) == (["gpu:old:8"] * 2, "waiting")
+
+
+@pytest.mark.lab(delivery="shared")
+def test_nodes_with_a_gres_conf_of_their_own_do_not_stop_a_reconfigure(lab, engine):
+    # One link in the shared folder, which leads to a different file on each host, and to none on the controller.
+    for host in ("g01", "g02"):
+        lab.write("/opt/gres.conf", lab.read("/etc/slurm/gres.conf"), host=host)
+    lab.run("ln", "-sf", "/opt/gres.conf", "/etc/slurm/gres.conf")
+    lab.reconfigure()
+    job = lab.submit("alice", "-wg01", "--gres=gpu:h100:1")
+    lab.wait_for_state(job)
+    engine.converge("version: 1\nconfig: {KillWait: 20}", config_delivery="shared")
+    assert (lab.config("KillWait"), lab.job_state(job), states(lab)) == ("20 sec", "RUNNING", ["MIXED", "IDLE"])

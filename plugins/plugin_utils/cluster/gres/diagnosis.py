@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..conf import Entry, SlurmConf, parse_gres
+from ..conf import Entry, GresConf, SlurmConf, parse_gres
 from ..hosts import is_configless, is_running
 from ..model import Cluster
 from ..nodes import Node
@@ -12,6 +12,11 @@ from .agreement import Agreement, Disagreement
 from .hardware import counts, own_files, show_counts
 
 _RESUME = "Then run `scontrol reconfigure`, and resume the node: Slurm leaves it drained."
+
+
+def speaks_of(gres: GresConf, node: str) -> bool:
+    """Where it doesn't, and Slurm doesn't hand the controller's file out, the node may have a gres.conf of its own."""
+    return bool(gres.lines_for(node) or gres.autodetect(node))
 
 
 class Diagnosis:
@@ -46,9 +51,9 @@ class Diagnosis:
                 cause = f"Its own slurm.conf has {show_counts(theirs)}, and the controller's {show_counts(ours)}"
                 return [Disagreement(True, cause, "Give the node the controller's slurm.conf.")]
         gres = (own or self._conf).gres
-        if own or self._central or gres.lines_for(entry.name) or gres.autodetect(entry.name):
+        if own or self._central or speaks_of(gres, entry.name):
             return self._agreement.faults(entry, gres)
-        return []  # the node may have a gres.conf of its own
+        return []
 
     def _in_registration(self, entry: Entry, node: Node) -> Iterator[Disagreement]:
         wanted, registered = counts(parse_gres(entry.value("Gres"))), counts(node.gres)

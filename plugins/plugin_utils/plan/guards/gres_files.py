@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from ...cluster.conf import Entry, GresConf
 from ...cluster.gres.agreement import Agreement
+from ...cluster.gres.diagnosis import speaks_of
 from ...cluster.gres.hardware import counts, own_files
 from ...cluster.hostlist import compress, expand
-from ...cluster.hosts import is_running
+from ...cluster.hosts import is_configless, is_running
 from ..gres.changes import retyping_of
 from ..model import Change, Risk
 from ..transition import Transition
@@ -57,7 +58,7 @@ def _dynamic_nodes(transition: Transition) -> Iterator[Risk]:
 def _registering(transition: Transition) -> Iterator[tuple[Entry, GresConf, Change | None]]:
     """Each node that should register as valid, with the gres.conf that it will read."""
     before, conf = transition.before, transition.after.conf
-    own = before.derive(own_files)
+    own, central = before.derive(own_files), is_configless(transition.after)
     planned = {name: change for change in transition.of_kind("gres") for name in expand(change.name)}
     for name, entry in conf.nodes.items():
         node, change = before.nodes.get(name), planned.get(name)
@@ -66,7 +67,8 @@ def _registering(transition: Transition) -> Iterator[tuple[Entry, GresConf, Chan
         if name in own:
             copy = retyping_of(change).in_gres_conf(own[name], [name], [name]) if change else own[name]
             yield entry, copy.gres, change
-        elif not own:  # otherwise the controller's gres.conf says nothing of a host that wasn't reached
+        # Where some hosts have their own files, the controller's says nothing of one that wasn't reached.
+        elif not own and (change or central or speaks_of(conf.gres, name)):
             yield entry, conf.gres, change
 
 
