@@ -153,6 +153,51 @@ def test_slurm_refuses_the_same_lines(lab):
     assert disagreements == []
 
 
+STARTS = """
+rm -rf /var/spool/slurmctld/*; : >/tmp/started.log
+timeout -s KILL 60 slurmctld -D -f /etc/slurm/candidate.conf &>/tmp/started.log & daemon=$!
+while kill -0 $daemon 2>/dev/null && ! grep -q 'Running as primary' /tmp/started.log; do sleep 0.05; done
+kill $daemon 2>/dev/null || true; wait $daemon || true
+grep -c 'Running as primary' /tmp/started.log || true
+"""
+FATAL = [
+    *("EnforcePartLimits=SOME", "PreemptMode=foo", "PriorityUsageResetPeriod=hourly", "PreemptExemptTime=1h"),
+    *("PriorityDecayHalfLife=7d", "PriorityMaxAge=7d", "PriorityCalcPeriod=5m", "SlurmctldDebug=warning"),
+    *("SlurmdDebug=debug6", "SlurmdSyslogDebug=off", "SlurmctldSyslogDebug=off"),
+    *(f"PartitionName=p MaxTime={time}" for time in ("7d", "banana", '""', "1:2:3:4", "1-2:", "1:2-3", "1.5")),
+    *(f"PartitionName=p {pair}" for pair in ("DefaultTime=4h", "DefaultTime=NONE", "State=OPEN", "Shared=maybe")),
+    *(f"PartitionName=p {pair}" for pair in ("OverSubscribe=TRUE", "Exclusive=YES", "SelectTypeParameters=CR_CPU")),
+    "PartitionName=DEFAULT MaxTime=7d\nPartitionName=p",
+]
+ODD_BUT_TAKEN = """
+EnforcePartLimits=SOME
+EnforcePartLimits=up
+PreemptMode=cluster,
+PriorityMaxAge=7-
+PreemptExemptTime=-1
+SlurmdDebug=3x
+PartitionName=a State=UPP MaxTime=infinite DefaultTime=1:90 OverSubscribe=FORCE:x
+PartitionName=b State=drained MaxTime=-1 DefaultTime=1-2:3:4 OverSubscribe=no Shared=maybe
+PartitionName=c SelectTypeParameters=CR_Cores OverTimeLimit=5m
+PartitionName=DEFAULT MaxTime=7d
+PartitionName=d MaxTime=7d MaxTime=7-0
+"""
+
+
+@pytest.mark.long
+def test_the_controller_refuses_the_same_times_and_words(lab):
+    head = preamble(lab) + "NodeName=g01\n"
+    lab.stop("slurmctld")
+
+    def verdicts(lines):
+        lab.write(f"{FOLDER}/candidate.conf", f"{head}{lines}\n")
+        return lab.sh(STARTS) != "0", not SlurmConf({MAIN: f"{head}{lines}\n"}, MAIN).problems
+
+    assert verdicts(ODD_BUT_TAKEN) == (True, True), lab.read("/tmp/started.log")
+    assert verdicts("PartitionName=p PreemptMode=foo") == (lab.series != "22.05", True)
+    assert {lines: found for lines in FATAL if any(found := verdicts(lines))} == {}
+
+
 def test_a_nested_relative_include(lab):
     files = {
         MAIN: lab.read(MAIN) + "Include site/outer.conf\n",

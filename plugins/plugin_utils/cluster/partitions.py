@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from .conf.grammar import PARTITION_FORMS, fits
 from .fields import Field, Table
 from .output import scontrol_pairs, scontrol_records
 from .qos import PREEMPT_MODE
@@ -94,7 +95,7 @@ def defined_partitions(conf: SlurmConf) -> dict[str, Record]:
     partitions = {}
     default = None
     for name, entry in conf.partitions.items():
-        own = {key: setting.value for key, setting in entry.settings.items()}
+        own = {key: item.value for key, item in entry.settings.items() if fits(PARTITION_FORMS, key, item.value)}
         inherited = {
             "preemptmode": conf.value("PreemptMode") or "off",
             "disablerootjobs": conf.value("DisableRootJobs") or "",

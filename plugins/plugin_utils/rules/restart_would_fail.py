@@ -37,7 +37,7 @@ RULE = Rule(
     id="restart-would-fail",
     area="Config",
     severity="error",
-    summary="The config files have a syntax fault, or name a QOS, node, TRES or Include that doesn't exist.",
+    summary="The config files have bad syntax or values, or name a QOS, node, TRES or Include that doesn't exist.",
     wrong="`PartitionName=gpu QOS=part`, after `sacctmgr delete qos part`.",
     right="`qos: {part: {}}`, or no `QOS=` on that line.",
     check=check,

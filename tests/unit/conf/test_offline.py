@@ -141,3 +141,16 @@ def test_bad_declarations_name_their_line(offline, types, cause):
 def test_require_types_makes_untyped_gpus_drift(offline):
     (finding,) = failures(offline(site("gpu:4", "AutoDetect=nvml"), "gres: {require_types: true}"), "policy-drift")
     assert finding.subject == "node g[1-2]"
+
+
+def test_a_time_in_the_policys_spelling_is_fatal_in_slurm_conf_and_is_drift(offline):
+    files = {"slurm.conf": f"{HEAD}NodeName=g1\nPartitionName=gpu Nodes=g1 MaxTime=7d\n"}
+    report = offline(files, "partitions: {gpu: {max_time: 7d}}")
+    (finding,) = failures(report, "restart-would-fail")
+    assert (finding.line, "write 7-00:00:00" in finding.message) == (6, True)
+    assert added_lines(report) == ["PartitionName=gpu Nodes=g1 MaxTime=7-00:00:00"]
+
+
+def test_a_bad_default_is_reported_once_at_its_own_line(offline):
+    report = offline({"slurm.conf": f"{HEAD}PartitionName=DEFAULT State=OPEN\nPartitionName=a\nPartitionName=b\n"})
+    assert [finding.line for finding in failures(report, "restart-would-fail")] == [5]

@@ -9,6 +9,7 @@ from ....module_utils.conf_syntax import Line, Source, beside
 from ..hostlist import MAX_HOSTS, compress, expand
 from .checks import Keys, syntax_problems, value_fault
 from .editing import Changes, EditError, joined, only_comments, pair_text, with_lines, with_new_line, with_values
+from .grammar import PARTITION_FORMS, SETTING_FORMS, form_problems
 from .gres_conf import GresConf, shared_gres_conf
 from .gres_spec import gres_fault
 from .keys import NODE_KEYS, PARTITION_KEYS, RECORD_KEYS, SETTING_KEYS
@@ -155,6 +156,8 @@ class SlurmConf:
         problems = syntax_problems(self._source, SETTING_KEYS, RECORD_KEYS) + self._nodes[1] + self._partitions[1]
         if not self.lines and not problems:
             problems.append(Problem("syntax", "the file has no settings", Location(self.path, 1)))
+        problems += form_problems(SETTING_FORMS, [self.settings])
+        problems += form_problems(PARTITION_FORMS, (entry.settings for entry in self.partitions.values()))
         for gres in dict.fromkeys(node.get("Gres") for node in self.nodes.values()):
             if gres and (fault := gres_fault(gres.value)):
                 problems.append(Problem("bad-value", fault, gres.location))
