@@ -154,3 +154,13 @@ def test_a_time_in_the_policys_spelling_is_fatal_in_slurm_conf_and_is_drift(offl
 def test_a_bad_default_is_reported_once_at_its_own_line(offline):
     report = offline({"slurm.conf": f"{HEAD}PartitionName=DEFAULT State=OPEN\nPartitionName=a\nPartitionName=b\n"})
     assert [finding.line for finding in failures(report, "restart-would-fail")] == [5]
+
+
+@pytest.mark.parametrize(
+    "nodes", ["NodeName=g[1-2] CPUs=64 Gres=gpu:4\nNodeSet=g Nodes=g[1-2]", "NodeSet=g Feature=dyn"]
+)
+def test_a_short_pool_is_unchecked(offline, nodes):
+    files = {"slurm.conf": f"{HEAD}SelectType=select/cons_tres\n{nodes}\nPartitionName=gpu Nodes=g\n"}
+    report = offline(files, "short_pools: {short: {partition: gpu, gpus_per_node: 2, max_time: 30m}}")
+    assert [finding.status for finding in report.findings if finding.rule == "policy-drift"] == ["unchecked"]
+    assert not report.failed

@@ -8,6 +8,7 @@ from ...cluster.hostlist import compress
 from ...cluster.pools import nearest_node_count, partition_pools, split_name
 from ...cluster.reservations import is_floating
 from ...cluster.selection import is_cons_tres
+from ...cluster.snapshot import UnavailableError
 from ...cluster.versions import show_version
 from ...policy.document import Key
 from ...policy.sections.short_pools import SHORT_POOL, Pool
@@ -19,11 +20,15 @@ from ..pools.target import Target, own_reservations, settle, target_of
 
 
 def plan(draft: Draft, pools: dict[str, Pool]) -> None:
-    cluster = draft.projected
-    targets = [target_of(cluster, name, pool, pool.settings) for name, pool in pools.items() if pool.settings]
     for name, pool in pools.items():
         if name in draft.policy.sections.get("reservations", ()):
             raise pool.key.error("the section reservations has this name too; a pool owns the reservation of its name")
+    if draft.cluster.offline:
+        # The files show neither the release, which picks the method, nor dynamic nodes.
+        raise UnavailableError("it needs the live cluster, and this audit is offline")
+    cluster = draft.projected
+    targets = [target_of(cluster, name, pool, pool.settings) for name, pool in pools.items() if pool.settings]
+    for name, pool in pools.items():
         if pool.settings is None:
             _remove(draft, name)
     methods = {target.name: _method(draft, target) for target in targets}
