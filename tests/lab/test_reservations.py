@@ -120,3 +120,11 @@ def test_one_over_running_jobs_waits_unless_it_ignores_them(lab, engine):
     assert engine.run("remediate", policy(start="now")).statuses() == {"reservation r": "waiting"}
     engine.converge(policy(start="now", flags="[IGNORE_JOBS]"))
     assert list(reservations(lab)) == ["r"]
+
+
+@pytest.mark.long
+def test_one_that_was_extended_by_hand_stays_after_the_policys_end(lab, engine):
+    lab.run("scontrol", "create", "ReservationName=r", "Nodes=g01", "Users=alice", "StartTime=now", "Duration=60")
+    before = reservations(lab)
+    run = engine.run("remediate", policy(start=f"{NOW - timedelta(hours=9):%Y-%m-%dT%H:%M}"), allow=["delete"])
+    assert (run.failed, run.statuses(), reservations(lab)) == (False, {}, before)

@@ -32,8 +32,7 @@ def plan(draft: Draft, declared: dict[str, Declared]) -> None:
         found = cluster.reservations.get(name)
         wanted = None if entry.absent else wanted_record(projected, entry, found)
         if wanted and is_over(cluster, wanted):
-            # Slurm purges one that has ended. One that still stands beyond the policy's end has to go.
-            wanted = found if found and is_over(cluster, found) else None
+            wanted = found  # Slurm purges one that has ended, so any that still stands was extended on purpose
         if wanted != found:
             _propose(draft, entry, Change("reservation", name, found, wanted))
         for twin, record in leftover_swaps(cluster, name).items():
