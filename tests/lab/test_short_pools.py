@@ -200,3 +200,23 @@ def test_the_partition_method_never_overrides_a_cap(lab, engine):
     later = engine.run("remediate", "version: 1\nqos: {normal: {grp_tres: {gres/gpu: 4}}}")
     assert later.failed
     assert lab.sacctmgr("show", "qos", "normal", "format=GrpTRES") == ""
+
+
+def starved(engine, text):
+    return [finding for finding in engine.run("audit").findings("pool-starved") if text in finding["message"]]
+
+
+@pytest.mark.long
+def test_a_pool_of_whole_nodes_keeps_off_a_node_that_is_reserved(lab, engine):
+    policy = pool("{partition: gpu, node_count: 1, max_time: 30m}")
+    owned = ("scontrol", "create", "ReservationName=owned", "Users=carol", "StartTime=now", "Duration=365-0")
+    lab.run(*owned, "Nodes=g02")
+    engine.converge(policy)
+    assert (reservations(lab)["short"]["Nodes"], starved(engine, "owned")) == ("g01", [])
+    lab.run("scontrol", "delete", "ReservationName=owned")
+    assert not engine.run("remediate", policy).changed
+    lab.run(*owned, "Nodes=g01", "Flags=OVERLAP")
+    assert [finding["severity"] for finding in starved(engine, "owned holds g01")] == ["warning"]
+    engine.converge(policy)
+    flood(lab, 0)
+    fill_pool(lab, 8)

@@ -10,7 +10,9 @@ from itertools import count
 from .model import Cluster
 from .nodes import Node
 from .record import Record
-from .reservations import is_floating, is_whole_nodes, reserved_gpus
+from .reservation_times import is_over
+from .reservations import is_floating, is_whole_nodes, reserved_gpus, window
+from .units import DAY
 
 POOL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,47}")
 _SUFFIX = re.compile(r"(.+?)\.(part|stage|swap)\d+")
@@ -58,6 +60,27 @@ def partition_pools(cluster: Cluster) -> dict[str, PartitionPool]:
 
 def floating(cluster: Cluster) -> dict[str, Record]:
     return {name: record for name, record in cluster.reservations.items() if is_floating(record)}
+
+
+def rivals(cluster: Cluster, pool: str) -> dict[str, Record]:
+    """Fixed reservations that keep short jobs off their nodes' GPUs. No pool can avoid maintenance, or all nodes."""
+    return {
+        name: record
+        for name, record in cluster.reservations.items()
+        if split_name(name)[0] != pool
+        and split_name(name)[1] != "stage"
+        and not is_floating(record)
+        and (is_whole_nodes(record) or reserved_gpus(record)[0])
+        and {"MAINT", "ALL_NODES"}.isdisjoint(record.words("flags"))
+        and not cluster.nodes.keys() <= set(record.words("nodes"))
+        and not is_over(cluster, record)
+    }
+
+
+def is_lasting(cluster: Cluster, record: Record) -> bool:
+    """Long enough to move a pool for, since that costs it the time that its new nodes take to empty."""
+    start, end = window(record, cluster.now)
+    return end - start >= DAY
 
 
 def gpus_held(record: Record, node: Node) -> int:

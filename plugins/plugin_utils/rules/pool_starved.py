@@ -10,9 +10,9 @@ from ..cluster.gpus import first_type
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import PartitionPool, gpus_held, known_nodes, partition_pools, split_name
+from ..cluster.pools import PartitionPool, gpus_held, is_lasting, known_nodes, partition_pools, rivals, split_name
 from ..cluster.record import Record
-from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus
+from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus, window
 from ..cluster.selection import default_memory, memory_setting, schedules_memory
 from ..cluster.units import show_memory, show_time
 from ..prose import count, some
@@ -53,10 +53,26 @@ def _of_reservation(cluster: Cluster, name: str, record: Record) -> Iterator[Fin
     if not any(node.in_service for node in nodes):
         message = f"All of its nodes ({compress(record.words('nodes'))}) are out of service."
         yield RULE.finding(subject, message, "Resume them. Remediate moves a pool of whole nodes to others.")
-    if not is_whole_nodes(record):
+    if is_whole_nodes(record):
+        yield from _reserved_by_others(cluster, name, record)
+    else:
         yield from _open_to_other_types(cluster, name, record, nodes)
         yield from _few_cores(cluster, name, record, nodes[0])
         yield from _little_memory(cluster, subject, record, nodes, partitions)
+
+
+def _reserved_by_others(cluster: Cluster, name: str, record: Record) -> Iterator[Finding]:
+    for other, rival in sorted(rivals(cluster, split_name(name)[0]).items()):
+        if shared := set(record.words("nodes")).intersection(rival.words("nodes")):
+            lasting, started = is_lasting(cluster, rival), window(rival, cluster.now)[0] <= cluster.now
+            yield RULE.finding(
+                f"reservation {name}",
+                f"The reservation {other} holds {compress(shared)} too. While it runs, short jobs can't use the "
+                "pool's GPUs there.",
+                f"Move {other} or the pool to other nodes."
+                + (" Remediate moves the policy's pool if it has others to choose from." if lasting else ""),
+                severity="warning" if lasting and started else "note",
+            )
 
 
 def _open_to_other_types(cluster: Cluster, name: str, record: Record, nodes: list[Node]) -> Iterator[Finding]:

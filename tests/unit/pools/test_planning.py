@@ -155,3 +155,47 @@ def test_a_pool_of_gpus_would_shut_long_jobs_out_of_an_exclusive_partition():
         assert [
             risk.flag for risk in plan(recorded(), pool(extra) + exclusive, delivery="shared").risks if risk.flag
         ] == flags
+
+
+WHOLE = "short_pools: {short: {partition: gpu, node_count: 1, max_time: 30m}}"
+
+
+def reserved(*fixed, pool_on=None):
+    """Each of `fixed` is the nodes, hours and flags of a reservation that began an hour ago."""
+    data = recorded()
+    read = data["reads"]["reservations"]
+    now = int(read["at"])
+    rows = [(f"r{index}", now - 3600, *each) for index, each in enumerate(fixed)]
+    rows += [("short", now + 1800, pool_on, 8760, "TIME_FLOAT,OVERLAP,IGNORE_JOBS")] if pool_on else []
+    read["out"] = "".join(
+        f"ReservationName={name} StartTime={start} EndTime={start + hours * 3600} Nodes={nodes} NodeCnt=1 CoreCnt=32 "
+        f"Flags=SPEC_NODES,{flags} TRES=cpu=32 Users=root\n"
+        for name, start, nodes, hours, flags in rows
+    )
+    return data
+
+
+@pytest.mark.parametrize(
+    ("fixed", "pool_on", "goes_to", "severities"),
+    [
+        ([], None, "g02", []),
+        ([("g02", 8760, "")], None, "g01", []),
+        ([("g02", 3, "WEEKLY")], None, "g01", []),
+        ([("g02", 8760, ""), ("g01", 3, "")], None, "g01", []),
+        ([("g02", 8760, "")], "g02", "g01", ["warning"]),
+        ([("g02", 3, "")], "g02", None, ["note"]),
+        ([("g02", 48, "MAINT")], "g02", None, []),
+        ([("g[01-02]", 48, "")], "g02", None, []),
+        ([("g01", 8760, ""), ("g02", 8760, "")], "g01", None, ["warning"]),
+    ],
+)
+def test_whole_nodes_keep_off_other_reservations(fixed, pool_on, goes_to, severities):
+    data = reserved(*fixed, pool_on=pool_on)
+    assert [change.after["nodes"] for change in plan(data, WHOLE).changes] == ([[goes_to]] if goes_to else [])
+    findings = run_rules(Cluster(Snapshot(data)))
+    assert [f.severity for f in findings if f.rule == "pool-starved" and "holds" in f.message] == severities
+
+
+def test_whole_nodes_keep_off_a_reservation_of_the_same_policy():
+    both = plan(recorded(), WHOLE + "\nreservations: {lab: {nodes: g02, start: now, duration: 90d, users: [alice]}}")
+    assert {change.name: change.after["nodes"] for change in both.changes} == {"lab": ["g02"], "short": ["g01"]}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 from ...cluster.hostlist import compress
 from ...cluster.nodes import Node
+from ...cluster.pools import is_lasting, rivals
 from ...cluster.reservation_times import show_moment
 from ...cluster.reservations import is_floating, is_whole_nodes
 from ..draft import Draft
@@ -14,7 +15,10 @@ from .target import Target, own_reservations, settle
 
 
 def choose(draft: Draft, target: Target, taken: Collection[str]) -> list[str] | None:
-    """Nodes of just the pool's size, if there are such: those that it has, or else those that empty first."""
+    """Nodes of just the pool's size, if there are such: those that it has, or else those that empty first.
+
+    Nodes that others have reserved come last. It leaves one only for a lasting reservation, and only for a better one.
+    """
     cluster = draft.cluster
     own = own_reservations(cluster, target.name).values()
     held = {name for record in own if is_floating(record) and is_whole_nodes(record) for name in record.words("nodes")}
@@ -23,10 +27,23 @@ def choose(draft: Draft, target: Target, taken: Collection[str]) -> list[str] | 
     total, weights = (count, [1] * len(candidates)) if count else (target.size, [n.gpus() for n in candidates])
     pairs = list(zip(candidates, weights, strict=True))
     kept = [(node, weight) for node, weight in pairs if node.name in held and node.in_service]
-    if sum(weight for _, weight in kept) == total:
-        return [node.name for node, _ in kept]
-    pairs.sort(key=lambda pair: (not pair[0].in_service, pair[0].name not in held, empty_at(cluster, pair[0].name)))
-    return _first_that_sum_to(total, pairs)
+    standing = [node.name for node, _ in kept] if sum(weight for _, weight in kept) == total else None
+    others = rivals(draft.projected, target.name).values()
+    reserved = {name for record in others for name in record.words("nodes")}
+    lost = {name for record in others if is_lasting(cluster, record) for name in record.words("nodes")}
+    if standing and lost.isdisjoint(standing):
+        return standing
+
+    def rank(node: Node) -> tuple[int, ...]:
+        name = node.name
+        return not node.in_service, name in lost, name not in held, name in reserved, empty_at(cluster, name)
+
+    def loss(names: Collection[str]) -> int:
+        unusable = lost.intersection(names)
+        return sum(weight for node, weight in pairs if node.name in unusable)
+
+    chosen = _first_that_sum_to(total, sorted(pairs, key=lambda pair: rank(pair[0])))
+    return standing if standing and chosen and loss(chosen) >= loss(standing) else chosen
 
 
 def _first_that_sum_to(total: int, pairs: Sequence[tuple[Node, int]]) -> list[str] | None:
