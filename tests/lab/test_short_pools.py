@@ -220,3 +220,14 @@ def test_a_pool_of_whole_nodes_keeps_off_a_node_that_is_reserved(lab, engine):
     engine.converge(policy)
     flood(lab, 0)
     fill_pool(lab, 8)
+
+
+@pytest.mark.long
+def test_a_partition_pool_that_went_down_with_a_node_is_reported(lab, engine):
+    engine.converge(BY_PARTITION)
+    assert not starved(engine, "None is kept")
+    lab.run("scontrol", "update", "NodeName=g02", "State=DRAIN", "Reason=broken")
+    (finding,) = starved(engine, "8 GPUs in service, and the QOS short_long lets long jobs take 12")
+    assert (finding["severity"], "Resume g02" in finding["fix"]) == ("warning", True)
+    flood(lab, 8)
+    fill_pool(lab, 0, "-pshort")

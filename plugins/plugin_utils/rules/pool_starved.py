@@ -30,6 +30,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         yield from found
     for pool in cluster.derive(partition_pools).values():
         yield from _of_partition_pool(cluster, pool)
+        yield from _nothing_left(cluster, pool)
 
 
 def _of_reservation(cluster: Cluster, name: str, record: Record) -> Iterator[Finding]:
@@ -158,6 +159,17 @@ def _of_partition_pool(cluster: Cluster, pool: PartitionPool) -> Iterator[Findin
     else:
         message = f"The QOS {pool.qos} caps only GPUs. Long jobs can still take all of a node's cores or memory."
         yield RULE.finding(subject, message, "Keep each job to its share, or use the method nodes.", severity="note")
+
+
+def _nothing_left(cluster: Cluster, pool: PartitionPool) -> Iterator[Finding]:
+    """The cap is a fixed number, so every GPU that goes out of service is one of the pool's."""
+    nodes = [node for node in known_nodes(cluster, cluster.partitions[pool.name].words("nodes")) if node.gpus()]
+    gpus = sum(node.gpus() for node in nodes if node.in_service)
+    if pool.long_partitions and gpus <= pool.cap:
+        message = f"It has {count(gpus, 'GPU')} in service, and the QOS {pool.qos} lets long jobs take {pool.cap}."
+        away = compress(node.name for node in nodes if not node.in_service)
+        fix = f"Resume {away}, or make the pool larger meanwhile." if away else "Run remediate with the pool's policy."
+        yield RULE.finding(f"partition {pool.name}", f"{message} None is kept for short jobs.", fix)
 
 
 RULE = Rule(
