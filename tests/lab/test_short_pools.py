@@ -231,3 +231,18 @@ def test_a_partition_pool_that_went_down_with_a_node_is_reported(lab, engine):
     assert (finding["severity"], "Resume g02" in finding["fix"]) == ("warning", True)
     flood(lab, 8)
     fill_pool(lab, 0, "-pshort")
+
+
+@pytest.mark.long
+def test_users_with_no_association_for_the_short_partition_are_named(lab, engine):
+    lab.sacctmgr("add", "user", "dave", "account=research", "partition=gpu")
+    lab.sacctmgr("add", "user", "alice", "account=research", "partition=gpu")  # she has a plain one too
+    refused = "Slurm refuses the jobs of dave in short"
+    assert any(refused in f["message"] for f in engine.run("audit", BY_PARTITION).findings("pool-starved"))
+    assert refused in " ".join(engine.converge(BY_PARTITION).output.split())
+    assert "Invalid account" in lab.attempt("sbatch", "-pshort", "--wrap=true", user="dave").stderr
+    (finding,) = starved(engine, refused)
+    lab.sacctmgr(*finding["fix"].split("`")[1].split()[1:])
+    assert not starved(engine, "Slurm refuses")
+    lab.wait_for(lambda: not lab.attempt("sbatch", "--test-only", "-pshort", "--wrap=true", user="dave").returncode)
+    lab.wait_for_state(lab.submit("dave", "-pshort", "--gres=gpu:1"))

@@ -7,6 +7,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import count
 
+from .access import association_for
+from .associations import association_key
 from .model import Cluster
 from .nodes import Node
 from .record import Record
@@ -56,6 +58,16 @@ def partition_pools(cluster: Cluster) -> dict[str, PartitionPool]:
             tres, cap = next(iter(qos.tres("grp_tres").items()), ("gres/gpu", 0))
             pools[name] = PartitionPool(name, cap_name(name), capped, tres, cap)
     return pools
+
+
+def shut_out(cluster: Cluster, pool: PartitionPool) -> dict[str, list[str]]:
+    """By account, the users with an association for the long partition, and none that the short one takes."""
+    long = {name.lower() for name in pool.long_partitions}
+    users: dict[str, set[str]] = {}
+    for key in map(association_key, cluster.associations) if "associations" in cluster.enforced else ():
+        if key.partition in long and not association_for(cluster, key.user, key.account, pool.name):
+            users.setdefault(key.account, set()).add(key.user)
+    return {account: sorted(names) for account, names in sorted(users.items())}
 
 
 def floating(cluster: Cluster) -> dict[str, Record]:

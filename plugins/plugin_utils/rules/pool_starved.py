@@ -10,7 +10,16 @@ from ..cluster.gpus import first_type
 from ..cluster.hostlist import compress
 from ..cluster.model import Cluster
 from ..cluster.nodes import Node
-from ..cluster.pools import PartitionPool, gpus_held, is_lasting, known_nodes, partition_pools, rivals, split_name
+from ..cluster.pools import (
+    PartitionPool,
+    gpus_held,
+    is_lasting,
+    known_nodes,
+    partition_pools,
+    rivals,
+    shut_out,
+    split_name,
+)
 from ..cluster.record import Record
 from ..cluster.reservations import cores_per_node, is_whole_nodes, reserved_gpus, window
 from ..cluster.selection import default_memory, memory_setting, schedules_memory
@@ -31,6 +40,7 @@ def check(cluster: Cluster) -> Iterator[Finding]:
     for pool in cluster.derive(partition_pools).values():
         yield from _of_partition_pool(cluster, pool)
         yield from _nothing_left(cluster, pool)
+        yield from without_association(cluster, pool)
 
 
 def _of_reservation(cluster: Cluster, name: str, record: Record) -> Iterator[Finding]:
@@ -170,6 +180,22 @@ def _nothing_left(cluster: Cluster, pool: PartitionPool) -> Iterator[Finding]:
         away = compress(node.name for node in nodes if not node.in_service)
         fix = f"Resume {away}, or make the pool larger meanwhile." if away else "Run remediate with the pool's policy."
         yield RULE.finding(f"partition {pool.name}", f"{message} None is kept for short jobs.", fix)
+
+
+def without_association(cluster: Cluster, pool: PartitionPool) -> Iterator[Finding]:
+    if accounts := shut_out(cluster, pool):
+        users = sorted({user for names in accounts.values() for user in names})
+        commands = [
+            f"`sacctmgr add user {','.join(names)} account={account} partition={pool.name}`"
+            for account, names in accounts.items()
+        ]
+        yield RULE.finding(
+            f"partition {pool.name}",
+            f"Slurm refuses the jobs of {some(users)} in {pool.name}: their associations are per partition, "
+            "and none is for this one.",
+            f"Add them, with the limits and QOS that they have in {some(pool.long_partitions)}: {some(commands)}. "
+            "Or use the method gpus or nodes.",
+        )
 
 
 RULE = Rule(

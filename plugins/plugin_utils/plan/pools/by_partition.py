@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ...cluster.partitions import defined_partitions
-from ...cluster.pools import cap_description, cap_name, partition_pools, routing_advice
+from ...cluster.pools import PartitionPool, cap_description, cap_name, partition_pools, routing_advice
 from ...cluster.record import Record
 from ...policy.document import Key
+from ...rules.pool_starved import without_association
 from ..draft import Draft
 from ..kinds.qos import blank
 from ..model import Change
@@ -31,7 +32,12 @@ def plan(draft: Draft, target: Target, key: Key, why: str) -> None:
     # It follows the long partition, so that it opens the nodes to nobody new.
     default_time = min(long.number("default_time") or target.max_time, target.max_time)
     short = long.with_values({"default": False, "qos": None, "max_time": target.max_time, "default_time": default_time})
-    _propose_partition(draft, name, name, short, " ".join(routing_advice(cluster, name, long_name, target.max_time)))
+    advice = [*routing_advice(cluster, name, long_name, target.max_time)]
+    if name not in draft.cluster.derive(partition_pools):  # once it stands, the rule reports this
+        for finding in without_association(cluster, PartitionPool(name, qos, (long_name,), target.tres, room)):
+            draft.findings.append(finding)
+            advice += [finding.message, finding.fix]
+    _propose_partition(draft, name, name, short, " ".join(advice))
     settle(draft, name, {}, "")
     draft.final_checks.append(lambda: _refuse_overriding(draft, name))
 
