@@ -246,3 +246,15 @@ def test_users_with_no_association_for_the_short_partition_are_named(lab, engine
     assert not starved(engine, "Slurm refuses")
     lab.wait_for(lambda: not lab.attempt("sbatch", "--test-only", "-pshort", "--wrap=true", user="dave").returncode)
     lab.wait_for_state(lab.submit("dave", "-pshort", "--gres=gpu:1"))
+
+
+@pytest.mark.long
+def test_a_partition_pool_of_one_type_binds_untyped_jobs_and_is_exported(lab, engine, tmp_path):
+    engine.converge(BY_PARTITION.replace("method", "gpu_type: h100, method"))
+    flood(lab, 12)
+    fill_pool(lab, 4, "-pshort", "--gres=gpu:h100:1")
+    assert not engine.run("audit").findings("typed-cap-bypass")
+    assert not engine.run("export", export_path=str(tmp_path / "exported.yml")).failed
+    exported = (tmp_path / "exported.yml").read_text()
+    assert "method: partition" in exported
+    assert engine.run("remediate", exported, check=True).statuses() == {}

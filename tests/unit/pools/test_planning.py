@@ -199,3 +199,12 @@ def test_whole_nodes_keep_off_other_reservations(fixed, pool_on, goes_to, severi
 def test_whole_nodes_keep_off_a_reservation_of_the_same_policy():
     both = plan(recorded(), WHOLE + "\nreservations: {lab: {nodes: g02, start: now, duration: 90d, users: [alice]}}")
     assert {change.name: change.after["nodes"] for change in both.changes} == {"lab": ["g02"], "short": ["g01"]}
+
+
+def test_the_partition_method_refuses_one_type_of_several():
+    data = recorded()
+    nodes = data["reads"]["nodes"]
+    nodes["out"] = nodes["out"].replace("Gres=gpu:h100:8", "Gres=gpu:a100:8", 1)
+    refused = plan(data, pool(", method: partition, gpu_type: h100"))
+    assert (refused.changes, refused.holds[0].status) == ([], "refused")
+    assert "other GPUs than h100, on g01" in refused.holds[0].message

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...cluster.hostlist import compress
 from ...cluster.partitions import defined_partitions
-from ...cluster.pools import PartitionPool, cap_description, cap_name, partition_pools, routing_advice
+from ...cluster.pools import PartitionPool, cap_description, cap_name, known_nodes, partition_pools, routing_advice
 from ...cluster.record import Record
 from ...policy.document import Key
 from ...rules.pool_starved import without_association
@@ -11,6 +12,8 @@ from ..draft import Draft
 from ..kinds.qos import blank
 from ..model import Change
 from .target import Target, item_of, settle
+
+_CAPPED = "gres/gpu"  # a cap on one type would miss the jobs that name none
 
 
 def plan(draft: Draft, target: Target, key: Key, why: str) -> None:
@@ -24,17 +27,17 @@ def plan(draft: Draft, target: Target, key: Key, why: str) -> None:
     if room <= 0:
         raise key.error(f"this leaves no GPU for long jobs in {long_name}")
     cap = cluster.qos.get(qos, blank(qos)).with_values(
-        {"description": cap_description(name), "grp_tres": {target.tres: room}}
+        {"description": cap_description(name), "grp_tres": {_CAPPED: room}}
     )
     draft.propose(Change("qos", qos, cluster.qos.get(qos), cap, target.item, why))
-    draft.declare_limit(key, target.item, {target.tres})
+    draft.declare_limit(key, target.item, {_CAPPED})
     _set_cap(draft, name, long_name)
     # It follows the long partition, so that it opens the nodes to nobody new.
     default_time = min(long.number("default_time") or target.max_time, target.max_time)
     short = long.with_values({"default": False, "qos": None, "max_time": target.max_time, "default_time": default_time})
     advice = [*routing_advice(cluster, name, long_name, target.max_time)]
     if name not in draft.cluster.derive(partition_pools):  # once it stands, the rule reports this
-        for finding in without_association(cluster, PartitionPool(name, qos, (long_name,), target.tres, room)):
+        for finding in without_association(cluster, PartitionPool(name, qos, (long_name,), _CAPPED, room)):
             draft.findings.append(finding)
             advice += [finding.message, finding.fix]
     _propose_partition(draft, name, name, short, " ".join(advice))
@@ -53,6 +56,13 @@ def _obstacle(draft: Draft, target: Target, long: Record) -> tuple[str, str] | N
     if long.text("qos") not in ("", qos):
         message = f"Partition {target.settings['partition']} has the QOS {long['qos']}, and can have only one."
         return message, "Use the method gpus or nodes."
+    nodes = known_nodes(cluster, long.words("nodes"))
+    if others := [node.name for node in nodes if node.gpus(target.gpu_type) < node.gpus()]:
+        message = (
+            f"Partition {target.settings['partition']} has other GPUs than {target.gpu_type}, on {compress(others)}, "
+            "and a cap on one type doesn't stop long jobs that name none."
+        )
+        return message, "Leave gpu_type out, give that type its own partition, or use the method gpus or nodes."
     return None
 
 

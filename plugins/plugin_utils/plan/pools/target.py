@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...cluster.gpus import first_type, gpu_tres
+from ...cluster.gpus import first_type
 from ...cluster.model import Cluster
 from ...cluster.nodes import Node
 from ...cluster.pools import known_nodes, split_name
@@ -35,10 +35,6 @@ class Target:
     @property
     def gpu_type(self) -> str | None:
         return self.settings.text("gpu_type") or None
-
-    @property
-    def tres(self) -> str:
-        return gpu_tres(self.gpu_type)
 
     def type_on(self, node: Node) -> str | None:
         """Jobs that name a type ignore a reservation that names none, so one is named wherever GPUs have it."""
