@@ -38,6 +38,7 @@ def test_a_scrontab_job_is_left_to_its_owner(lab, engine):
     assert (types(lab), states(lab)) == (["gpu:h100:8"] * 2, ["IDLE"] * 2)
     assert (run.statuses()[f"gres_job {cron}"], lab.job_state(cron)) == ("waiting", "PENDING")
     assert "Have alice change gpu:old to gpu:h100 with `scrontab -e`" in " ".join(run.output.split())
+    assert "Those from a scrontab are left to their owners" in " ".join(run.output.split())
     assert "h100" in lab.job_field(plain, "tres-per-node")
 
     cron = install("h100")

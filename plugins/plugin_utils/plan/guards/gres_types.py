@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...cluster.conf import parse_gres
 from ...cluster.gpus import gpu_tres
 from ...cluster.gres.hardware import GPU_GRES, counts, holds_gpus
-from ...cluster.gres.requests import typed_requests
+from ...cluster.gres.requests import cron_jobs, typed_requests
 from ...cluster.hostlist import compress, expand
 from ...cluster.nodes import Node
 from ...prose import count, some
@@ -92,6 +92,8 @@ def _flags(transition: Transition, change: Change) -> Iterator[Risk | Preconditi
             f"Once no node has {some(f'gpu:{kind}' for kind in retyping.lost)}, Slurm refuses jobs that name it. "
             f"Queued jobs that do ({len(queued):,} now) will be repaired."
         )
+        if queued and before.derive(cron_jobs).intersection(request.job for request in queued):
+            message += " Those from a scrontab are left to their owners."
         if None in retyping.lost.values():
             message += " Caps on that type will no longer apply."
         yield Risk("strand_jobs", subjects, message, [r.job for r in queued], sorted({r.user for r in queued}))
