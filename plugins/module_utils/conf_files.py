@@ -7,7 +7,7 @@ import stat
 
 from .conf_syntax import MAX_BYTES, Source, beside
 
-COMPANIONS = ("gres.conf", "cgroup.conf", "topology.conf")
+COMPANIONS = ("gres.conf", "cgroup.conf", "topology.conf", "topology.yaml")
 
 
 def collect(slurm_conf: str, *, offline: bool = False) -> tuple[dict[str, str], dict[str, str]]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .companions import companion_problems
 from .conf import Problem
 from .model import Cluster
 from .record import Record
 from .scheduler import token_name, tokens
-from .settings import SAFE_KEYS, TRACKED_WITH_GPUS
-from .values import tres_name
+from .settings import SAFE_KEYS
+from .tres_faults import tres_faults
+from .versions import NEWEST
 
 
 def file_faults(cluster: Cluster) -> Iterator[Problem]:
@@ -25,7 +27,18 @@ def file_faults(cluster: Cluster) -> Iterator[Problem]:
     parameters = conf.get("SchedulerParameters")
     if parameters and "max_job_bf" in map(token_name, tokens(parameters.value)):
         yield Problem("bad-value", "max_job_bf is fatal to slurmctld: use bf_max_job_test", parameters.location)
-    yield from _untracked_weights(cluster)
+    yield from tres_faults(cluster)
+    # slurm.conf's unknown keys are judged by Slurm's clients. For these files only the release can tell.
+    certain = _knows_every_key(cluster)
+    yield from (problem for problem in companion_problems(cluster) if certain or problem.kind != "unknown-key")
+
+
+def doubtful_keys(cluster: Cluster) -> list[Problem]:
+    """Each is a typo or a later release's, and nothing here can tell which."""
+    problems = [] if _knows_every_key(cluster) else companion_problems(cluster)
+    if cluster.offline:
+        problems = [*cluster.conf.problems, *cluster.conf.gres.problems, *problems]
+    return [problem for problem in problems if problem.kind == "unknown-key"]
 
 
 def qos_faults(cluster: Cluster) -> Iterator[Problem]:
@@ -55,24 +68,5 @@ def consequence(problem: Problem) -> str:
     return "The next reconfigure or restart would fail."
 
 
-def _untracked_weights(cluster: Cluster) -> Iterator[Problem]:
-    conf = cluster.conf
-    tracked = {name.lower() for name in (conf.value("AccountingStorageTRES") or "").split(",")}
-    weights = [conf.get("PriorityWeightTRES"), *(entry.get("TRESBillingWeights") for entry in conf.partitions.values())]
-    for setting in dict.fromkeys(filter(None, weights)):
-        for item in filter(None, setting.value.split(",")):
-            try:
-                name = _weighed_tres(item)
-            except ValueError as error:
-                yield Problem("bad-value", f"{setting.key}: {error}", setting.location)
-                continue
-            if name.startswith(("gres/", "license/")) and name not in tracked | TRACKED_WITH_GPUS:
-                message = f"{setting.key} weighs {name}, which AccountingStorageTRES doesn't list"
-                yield Problem("bad-value", message, setting.location)
-
-
-def _weighed_tres(item: str) -> str:
-    name, _, weight = item.partition("=")
-    if name != name.strip() or not weight:
-        raise ValueError(f"{item!r} isn't TRES=weight, with no space around the TRES")
-    return tres_name(name)
+def _knows_every_key(cluster: Cluster) -> bool:
+    return cluster.version is not None and cluster.version <= NEWEST

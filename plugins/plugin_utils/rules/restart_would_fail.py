@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..cluster.conf import Problem
 from ..cluster.model import Cluster
-from ..cluster.restart import consequence, file_faults, qos_faults
+from ..cluster.restart import consequence, doubtful_keys, file_faults, qos_faults
 from .model import Finding, Rule
 
 _FIX = "Correct that line before anything reconfigures or restarts Slurm."
@@ -14,12 +14,9 @@ _FIX = "Correct that line before anything reconfigures or restarts Slurm."
 
 def check(cluster: Cluster) -> Iterator[Finding]:
     yield from map(_finding, file_faults(cluster))
-    if cluster.offline:
-        # Without Slurm's own parser to ask, a key that we don't know may be a typo or a later release's.
-        doubts = [p for p in (*cluster.conf.problems, *cluster.conf.gres.problems) if p.kind == "unknown-key"]
-        for problem in (*doubts, *cluster.conf.cautions):
-            subject = f"file {problem.location}"
-            yield RULE.finding(subject, f"{problem.message}.", _FIX, at=problem.location, severity="warning")
+    for problem in (*doubtful_keys(cluster), *(cluster.conf.cautions if cluster.offline else ())):
+        subject = f"file {problem.location}"
+        yield RULE.finding(subject, f"{problem.message}.", _FIX, at=problem.location, severity="warning")
     yield from map(_finding, qos_faults(cluster))
 
 
