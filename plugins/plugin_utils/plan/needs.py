@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import cast
 
 from ..cluster.fields import Table
+from ..cluster.gres.hardware import GPU_GRES
 from ..cluster.model import read_setting
 from ..cluster.qos import known_tres
 from ..cluster.record import Record, Value
@@ -59,29 +60,37 @@ def plan_needs(draft: Draft) -> None:
     untracked = {name: (key, subject) for key, subject, tres in reversed(limits) for name in tres - tracked}
     if untracked:
         for name, (key, _) in untracked.items():
-            _require_real(draft, key, name)
+            require_real(draft, key, name)
         # Slurm counts a typed GPU only beside the untyped total.
         names = set(untracked) | {name.partition(":")[0] for name in untracked if name.startswith("gres/")}
         subjects = ", ".join(sorted({subject for _, subject in untracked.values()})[:3])
         require_words(draft, TRACKED, names, f"A cap on an untracked TRES does nothing ({subjects}).")
 
 
-def _require_real(draft: Draft, key: Key, tres: str) -> None:
+def require_real(draft: Draft, key: Key, tres: str) -> None:
     """slurmdbd never forgets a TRES, so a misspelt one mustn't reach it."""
     cluster = draft.projected
-    if tres in cluster.derive(known_tres) or not tres.startswith(("gres/", "license/")):
+    if not tres.startswith(("gres/", "license/")) or "@" in tres:
         return
     real = {
         f"gres/{name}".lower()
         for gres in {gres for node in cluster.nodes.values() for gres in node.gres}
         for name in (gres.name, f"{gres.name}:{gres.type}" if gres.type else gres.name)
     }
-    real |= {
-        f"license/{item.partition(':')[0]}".lower() for item in (cluster.setting("Licenses") or "").split(",") if item
-    }
-    migrating = any(hold.subject.startswith("gres") for hold in draft.holds)
-    if tres not in real and "@" not in tres and not migrating:
+    for kind, keyword in (("gres", "GresTypes"), ("license", "Licenses")):
+        items = filter(None, (cluster.setting(keyword) or "").split(","))
+        real |= {f"{kind}/{item.partition(':')[0]}".lower() for item in items}
+    real |= _coming_types(draft)
+    if tres not in real and tres not in cluster.derive(known_tres):
         raise key.unknown("node or licence with the TRES", real, tres)
+
+
+def _coming_types(draft: Draft) -> set[str]:
+    """Those that the policy gives to GPUs, which may have to wait for their jobs."""
+    section = draft.policy.sections.get("gres")
+    declared = section.types if section else ()
+    names = (name for types in declared for name in (types.renames.values() if types.renames else [types.only]))
+    return {f"gres/{gres}:{name}".lower() for name in names if name for gres in GPU_GRES}
 
 
 def postpone_untracked(draft: Draft) -> None:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ...cluster.model import read_setting
 from ...cluster.record import Value
-from ...cluster.settings import EXCLUSIVE_KEYS, SAFE_KEYS, is_idle_priority_key, same_loosely
+from ...cluster.settings import EXCLUSIVE_KEYS, SAFE_KEYS, TRACKED_WITH_GPUS, is_idle_priority_key, same_loosely
 from ...cluster.units import parse_time
 from ...policy.objects import Wants
 from ...policy.wants import Bounds, Want, is_null
 from ..draft import Draft
 from ..kinds.config import config_change
 from ..model import Hold
+from ..needs import TRACKED, require_real
 
 
 def plan(draft: Draft, wants: Wants) -> None:
@@ -28,10 +30,17 @@ def plan(draft: Draft, wants: Wants) -> None:
                 draft.wait(f"config {keyword}", "It does nothing under PriorityType=priority/basic.", fix)
         elif change := config_change(draft, keyword, None if wanted == 0 and "MemPer" in keyword else wanted):
             draft.propose(replace(change, cleared=["value"] * is_null(want)))
+            if keyword == TRACKED and draft.cluster.has_database:
+                draft.final_checks.append(partial(_require_real_tres, draft, want))
     for pair in EXCLUSIVE_KEYS:
         named = [keyword for keyword in pair if keyword in wants]
         if named and all(read_setting(keyword, draft.conf.value(keyword)) for keyword in pair):
             raise wants[named[0]].key.error(f"Slurm takes only one of {' and '.join(pair)}: set the other to null")
+
+
+def _require_real_tres(draft: Draft, want: Want) -> None:
+    for name in sorted(draft.projected.tracked_tres - draft.cluster.tracked_tres - TRACKED_WITH_GPUS):
+        require_real(draft, want.key, name)
 
 
 def _audit_only(draft: Draft, keyword: str, want: Want) -> None:
