@@ -109,6 +109,7 @@ class Phase(IntEnum):
     FILES = 40
     LAST_LOOK = 45  # at what may have happened since the preconditions
     RECONFIGURE = 50
+    LIMIT_ORDER = 55  # what decides which limit applies, before the limits get their last values
     LATE_LIMITS = 60  # limits that need the new config
     RESERVATIONS = 70
     JOBS = 75  # repair queued jobs

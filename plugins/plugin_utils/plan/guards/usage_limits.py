@@ -12,15 +12,16 @@ from functools import cache
 from ...cluster.access import association_for, lineage
 from ...cluster.associations import association_key
 from ...cluster.jobs import Job
-from ...cluster.limits import Limit, limits_on, own_limits
+from ...cluster.limits import Limit, limits_on
 from ...cluster.model import Cluster
 from ...cluster.neighbours import has_running_jobs, neighbours
 from ...cluster.projection import Projection
-from ...cluster.qos import QOS, USAGE_LIMITS
+from ...cluster.qos import USAGE_LIMITS
 from ...cluster.record import Record
 from ...cluster.snapshot import Read, UnavailableError
 from ...cluster.usage import spent_budgets
 from ...prose import count
+from ..limit_order import ends_jobs, repointed, usage_amounts
 from ..model import Change, Precondition, Risk
 from ..transition import Transition
 
@@ -42,7 +43,7 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
     before, after = transition.before, transition.after
     if not after.has_database:
         return
-    if _kills(after) and (not _kills(before) or _suspects(transition) or _repointed(transition)) and _has_limits(after):
+    if _kills(after) and (not _kills(before) or _suspects(transition) or repointed(transition)) and _has_limits(after):
         yield from _harm(transition)
         running = [job.id for job in before.jobs if job.running]
         yield Precondition("The set of running jobs", _RUNNING, _watched(transition), may_shrink=True, expected=running)
@@ -95,7 +96,7 @@ def _watched(transition: Transition) -> str:
         return r"^\S+"
     qos, tree = ({change.name for change in changes if change.kind == kind} for kind in ("qos", "association"))
     below = [name for name in after.associations if not tree.isdisjoint(lineage(after, name))] if tree else []
-    partitions = _repointed(transition) | {name for name, own in after.partitions.items() if own.text("qos") in qos}
+    partitions = repointed(transition) | {name for name, own in after.partitions.items() if own.text("qos") in qos}
     columns = ({association_key(name).account for name in below}, partitions, qos)
     account, partition, own = (f"(?:{'|'.join(map(re.escape, sorted(names))) or '(?!)'})" for names in columns)
     return rf"^(\S+) \S+ (?:{account} \S+ \S+|\S+ {partition} \S+|\S+ \S+ {own})$"
@@ -104,14 +105,6 @@ def _watched(transition: Transition) -> str:
 def _has_limits(cluster: Cluster) -> bool:
     holders = (*cluster.qos.values(), *cluster.associations.values())
     return any(name in record for record in holders for name in USAGE_LIMITS)
-
-
-def _repointed(transition: Transition) -> set[str]:
-    """The partitions that get another QOS: by the plan, by an edit on disk, or as a live change is reverted."""
-    if not transition.after.from_files:
-        return set()
-    old, new = transition.before.partitions, transition.after.partitions
-    return {name for name in old.keys() & new.keys() if old[name].get("qos") != new[name].get("qos")}
 
 
 def _suspects(transition: Transition) -> list[str]:
@@ -127,7 +120,7 @@ def _bears(change: Change) -> bool:
         return "qos" in fields
     if change.kind not in ("qos", "association"):
         return False
-    was, becomes = _amounts(old), _amounts(new)
+    was, becomes = usage_amounts(old), usage_amounts(new)
     # A QOS's limit cancels an association's, which applies again when it goes.
     uncovers = change.kind == "qos" and bool(was.keys() - becomes.keys())
     return (
@@ -138,13 +131,8 @@ def _bears(change: Change) -> bool:
     )
 
 
-def _amounts(record: Record) -> dict[tuple[str, str], int]:
-    usage = Record({name: record[name] for name in USAGE_LIMITS if name in record})
-    return {(limit.field, limit.tres): limit.amount for limit in own_limits("", QOS, usage)}
-
-
 def _kills(cluster: Cluster) -> bool:
-    return "limits" in cluster.enforced and "safe" not in cluster.enforced
+    return ends_jobs(cluster.enforced)
 
 
 def _usage_limits(cluster: Cluster) -> Callable[[str, str, str, str], list[Limit]]:

@@ -16,7 +16,7 @@ from ..accounting.writer import Writer, set_default_accounts
 from ..draft import Draft
 from ..journal import stored_changes
 from ..kind import Kind
-from ..limit_order import before_reconfigure
+from ..limit_order import LimitOrder
 from ..model import Change, Phase, Step
 from ..sacctmgr import Assignments, assignments, naming
 from ..transition import Transition
@@ -35,9 +35,9 @@ class AssociationKind(Kind):
         start = {change.name: change.before for change in changes if change.before and change.after}
         doomed = [change.name for change in changes if change.after is None]
         moving = [name for name, old in start.items() if old.get("parent") != final[name].get("parent")]
-        # A budget mustn't tighten while jobs are still under it that the moves take away.
-        staged = replace(transition, reconfigures=transition.reconfigures or bool(moving))
-        early = {name: before_reconfigure(start.get(name, Record()), new, staged) for name, new in final.items()}
+        order, staying = LimitOrder(transition), [change for change in changes if change.name in final]
+        early = {change.name: order.early(change, change.before or Record()) for change in staying}
+        middle = {change.name: order.middle(change, early[change.name]) for change in staying}
         yield from writer.modify_many(Phase.ACCOUNTS, _limits(start, early), start)
         # Other accounts are added last, when what they inherit is settled. These are needed for the moves.
         homes = {home for name in moving for home in lineage(after, name) if home in final and home not in start}
@@ -48,7 +48,8 @@ class AssociationKind(Kind):
         yield from qos_steps(writer, start | bare, doomed)
         new = _in_order(after, [name for name in final if name not in start and name not in homes])
         yield from writer.add(Phase.ACCOUNTS, {name: early[name] for name in new})
-        yield from writer.modify_many(Phase.LATE_LIMITS, _limits(early, final), final)
+        yield from writer.modify_many(Phase.LIMIT_ORDER, _limits(early, middle), final)
+        yield from writer.modify_many(Phase.LATE_LIMITS, _limits(middle, final), final)
         yield from _deletions(writer, doomed) if doomed else ()
 
     def undo(self, draft: Draft, change: Change) -> None:

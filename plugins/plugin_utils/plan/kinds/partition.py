@@ -57,7 +57,7 @@ class PartitionKind(Kind):
                 )
             elif kept and change.before and change.after:
                 values = _live_assignments(kept, change.after)
-                yield command(Phase.LATE_LIMITS, [change.subject], "scontrol", "update", target, *values)
+                yield command(Phase.LIMIT_ORDER, [change.subject], "scontrol", "update", target, *values)
 
 
 def inherited_by_new(conf: SlurmConf, name: str) -> Record:

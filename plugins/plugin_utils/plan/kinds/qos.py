@@ -10,7 +10,7 @@ from ...cluster.qos import DESCRIPTIONS, LIMITS, QOS
 from ...cluster.record import Record, Value, differing
 from ..draft import Draft
 from ..kind import CHANGED_SINCE, Kind
-from ..limit_order import before_reconfigure
+from ..limit_order import LimitOrder, less_stand_ins
 from ..model import Change, Phase, Precondition, Step
 from ..sacctmgr import LOAD_ABOVE, Assignments, assignments, grouped, load, load_line, naming, sacctmgr
 from ..transition import Transition
@@ -38,10 +38,13 @@ class QosKind(Kind):
             name: old.with_values({"preempt": sorted(set(old.words("preempt")) & set(final[name].words("preempt")))})
             for name, old in start.items()
         }
-        early = {name: before_reconfigure(start[name], record, transition) for name, record in final.items()}
+        order, staying = LimitOrder(transition), [change for change in changes if change.name in final]
+        early = {change.name: order.early(change, start[change.name]) for change in staying}
+        middle = {change.name: order.middle(change, early[change.name]) for change in staying}
         yield from _modify(Phase.SET_QOS, start, unlinked, transition.before)
         yield from _modify(Phase.SET_QOS, unlinked, early, transition.before)
-        yield from _modify(Phase.LATE_LIMITS, early, final, transition.before)
+        yield from _modify(Phase.LIMIT_ORDER, early, middle, transition.before)
+        yield from _modify(Phase.LATE_LIMITS, middle, final, transition.before)
         if gone := [change.name for change in changes if change.after is None]:
             yield sacctmgr(Phase.DELETE_QOS, _subjects(gone), "delete", "qos", "where", naming("name", gone))
 
@@ -54,7 +57,8 @@ class QosKind(Kind):
         found, old, new = self.current(draft.cluster, change.name), change.before or blank(change.name), change.after
         if found and new and not draft.automatic:
             fields = change.fields if change.before else differing(found, new)
-            if not all(_is_between(found.get(name), old.get(name), new.get(name)) for name in fields):
+            own = less_stand_ins(found) if draft.interrupted else found
+            if not all(_is_between(own.get(name), old.get(name), new.get(name)) for name in fields):
                 draft.refuse(change.subject, CHANGED_SINCE)
                 return
         super().undo(draft, change)
