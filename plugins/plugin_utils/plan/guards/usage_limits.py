@@ -12,7 +12,7 @@ from functools import cache
 from ...cluster.access import association_for, lineage
 from ...cluster.associations import association_key
 from ...cluster.jobs import Job
-from ...cluster.limits import Limit, limits_on
+from ...cluster.limits import Limit, contest
 from ...cluster.model import Cluster
 from ...cluster.neighbours import has_running_jobs, neighbours
 from ...cluster.projection import Projection
@@ -20,6 +20,7 @@ from ...cluster.qos import USAGE_LIMITS
 from ...cluster.record import Record
 from ...cluster.snapshot import Read, UnavailableError
 from ...cluster.usage import spent_budgets
+from ...pending.request import Defaults, queued_request
 from ...prose import count
 from ..limit_order import ends_jobs, repointed, usage_amounts
 from ..model import Change, Precondition, Risk
@@ -27,6 +28,7 @@ from ..transition import Transition
 
 _ENFORCE = "config AccountingStorageEnforce"
 _UNBOOKED = 300
+_PER_JOB = "max_tres_mins_per_job"
 _RUNNING = Read("running_jobs", ("squeue", "--all", "--noheader", "--states=RUNNING", "--format=%i %u %a %P %q"))
 # These decide which limit applies, or how fast it is reached.
 _BEARING_FLAGS = {"OverPartQOS", "NoDecay", "Relative"}
@@ -68,25 +70,40 @@ def _harm(transition: Transition) -> Iterator[Risk]:
     before, after = transition.before, transition.after
     now_on, then_on = _usage_limits(before), _usage_limits(after)
     under: dict[Limit, list[Job]] = {}
+    spending: dict[Limit, dict[str, Job]] = {}
     exposed = set()
-    for job in (job for job in before.jobs if job.running):
-        route = (job.user, job.account, job.partitions[0], job.qos)
-        for limit in then_on(*route):
-            under.setdefault(limit, []).append(job)
-            no_worse = any(old[:3] == limit[:3] and old.amount <= limit.amount for old in now_on(*route))
-            if not (_kills(before) and no_worse and _factor(after, job) <= _factor(before, job)):
-                exposed.add(limit)
-    for limit in sorted(exposed):
-        if doomed := _doomed(after, limit, under[limit]):
+    for job in before.jobs:
+        for route in _routes(job):
+            for limit, binds in then_on(*route).items():
+                at_risk = binds and job.running
+                if at_risk:
+                    under.setdefault(limit, []).append(job)
+                elif limit.field == _PER_JOB:
+                    continue
+                spending.setdefault(limit, {})[job.id] = job
+                olds = (old for old, bound in now_on(*route).items() if bound or not at_risk)
+                no_worse = any(old[:3] == limit[:3] and old.amount <= limit.amount for old in olds)
+                if not (_kills(before) and no_worse and _factor(after, route[3]) <= _factor(before, route[3])):
+                    exposed.add(limit)
+    for limit in sorted(exposed & under.keys()):
+        if doomed := _doomed(after, limit, under[limit], list(spending[limit].values())):
+            queued = sum(job.count for job in spending[limit].values() if job.pending)
+            counting = f", counting what {count(queued, 'queued job')} could use" if queued else ""
             name = f"{limit.field} {limit.tres}={limit.amount}" if limit.tres else limit.field
             yield Risk(
                 None,
                 transition.blame(*{limit.holder, _ENFORCE} & set(_suspects(transition)) or _suspects(transition)),
-                f"{count(len(doomed), 'running job')} would reach {name} of {limit.holder} and be killed. "
+                f"{count(len(doomed), 'running job')} would reach {name} of {limit.holder} and be killed{counting}. "
                 "Let them end first, or add `safe` to config.AccountingStorageEnforce, which spares running jobs.",
                 [job.id for job in doomed],
                 sorted({job.user for job in doomed}),
             )
+
+
+def _routes(job: Job) -> list[tuple[str, str, str, str]]:
+    """A queued job can name several partitions and QOS."""
+    partitions = job.partitions[:1] if job.running else job.partitions if job.pending else ()
+    return [(job.user, job.account, partition, qos) for partition in partitions for qos in job.qos.split(",")]
 
 
 def _watched(transition: Transition) -> str:
@@ -135,31 +152,57 @@ def _kills(cluster: Cluster) -> bool:
     return ends_jobs(cluster.enforced)
 
 
-def _usage_limits(cluster: Cluster) -> Callable[[str, str, str, str], list[Limit]]:
+def _usage_limits(cluster: Cluster) -> Callable[[str, str, str, str], dict[Limit, bool]]:
+    """Those on a job's path, and whether each binds it. A job spends a budget even where a QOS cancels that."""
+
     @cache
-    def on(user: str, account: str, partition: str, qos: str) -> list[Limit]:
-        limits = limits_on(cluster, association_for(cluster, user, account, partition), qos, partition)
-        return [limit for limit in limits if limit.field in USAGE_LIMITS]
+    def on(user: str, account: str, partition: str, qos: str) -> dict[Limit, bool]:
+        limits = contest(cluster, association_for(cluster, user, account, partition), qos, partition)
+        return {limit: winner is None for limit, winner in limits if limit.field in USAGE_LIMITS}
 
     return on
 
 
-def _factor(cluster: Cluster, job: Job) -> float:
-    factor = cluster.qos.get(job.qos, Record()).factor("usage_factor")
+def _factor(cluster: Cluster, qos: str) -> float:
+    factor = cluster.qos.get(qos, Record()).factor("usage_factor")
     return 1.0 if factor is None else factor
 
 
-def _doomed(cluster: Cluster, limit: Limit, jobs: list[Job]) -> list[Job]:
-    """Each job is taken to run to its time limit."""
+def _doomed(cluster: Cluster, limit: Limit, jobs: list[Job], spenders: list[Job]) -> list[Job]:
+    """Each job is taken to run to its time limit, and a queued one to start as soon as it may."""
 
     def amount(job: Job, seconds: float) -> float:
-        held = job.tres.get(limit.tres, 0) / 60 if limit.tres else 1
+        held = _held(cluster, job, limit.tres) / 60 if limit.tres else 1
         return held * seconds if held else 0
 
-    if limit.field == "max_tres_mins_per_job":
+    if limit.field == _PER_JOB:
         return [job for job in jobs if amount(job, job.time_limit or math.inf) > limit.amount]
-    left = {job.id: max(job.end - cluster.now, 0) if job.time_limit and job.end else math.inf for job in jobs}
-    # Slurm books usage only every PriorityCalcPeriod, so what the jobs have run may not be counted yet.
-    unbooked = {job.id: min(cluster.now - (job.start or cluster.now), _UNBOOKED) for job in jobs}
-    coming = sum(amount(job, left[job.id] + unbooked[job.id]) * max(_factor(cluster, job), 1) for job in jobs)
+    last_end = max(map(_end, jobs))
+    coming = sum(
+        amount(job, _seconds_to_book(job, cluster.now, last_end))
+        * job.count
+        * max(1, *(_factor(cluster, qos) for qos in job.qos.split(",")))
+        for job in spenders
+    )
     return jobs if cluster.derive(spent_budgets).get(limit[:3], 0) + coming >= limit.amount else []
+
+
+def _end(job: Job) -> float:
+    return job.end if job.time_limit and job.end else math.inf
+
+
+def _seconds_to_book(job: Job, now: int, until: float) -> float:
+    if job.pending:
+        return max(min(job.time_limit or math.inf, until - max(now, job.eligible or now)), 0)
+    # Slurm books usage only every PriorityCalcPeriod, so what the job has run may not be counted yet.
+    return max(min(_end(job), until) - now, 0) + min(now - (job.start or now), _UNBOOKED)
+
+
+def _held(cluster: Cluster, job: Job, tres: str) -> int:
+    """A queued job's TRES lack what wasn't tracked at its submission, and the type of GPUs that it leaves open."""
+    if not job.pending or not tres.startswith("gres/"):
+        return job.tres.get(tres, 0)
+    shape = queued_request(job, Defaults.of(cluster, cluster.partitions.get(job.partitions[0], Record()))).shape
+    asked, untyped = shape.tres(shape.nodes) | job.tres, tres.partition(":")[0]
+    of_other_types = sum(number for name, number in asked.items() if name.startswith(f"{untyped}:") and name != tres)
+    return asked.get(untyped, 0) - (of_other_types if tres != untyped else 0)
