@@ -105,6 +105,19 @@ def test_files_are_restored_when_slurm_conf_no_longer_parses(lab, engine, scene)
     scene.assert_unharmed()
 
 
+@pytest.mark.long
+@pytest.mark.lab(extra_conf="Include site.conf", files={"site.conf": "MaxJobCount=9000\n"})
+def test_no_file_is_replaced_for_a_fault_in_one_that_the_run_didnt_write(lab, engine):
+    remediate(engine, "backfill: {bf_continue: true}")
+    lab.write(CONF, lab.read(CONF) + "PartitionName=later Nodes=g02\n")
+    for typo in ("Bogus line\n", "MaxJobCuont=9000\n", "MaxJobCount=many\n"):
+        lab.write("/etc/slurm/site.conf", typo)
+        before = files(lab)
+        run = engine.run("rollback")
+        assert run.failed and "The fault is in /etc/slurm/site.conf" in run.output, run
+        assert files(lab) == before
+
+
 @pytest.mark.parametrize("behaviour", ["exit 1", "exit 0"])
 def test_a_command_that_fails_or_does_nothing_is_undone(lab, scene, behaviour):
     script = (

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from ...module_utils.errors import SlurmwardError
 from ...module_utils.wire import Json, digest
+from ..cluster.conf import Problem, SlurmConf
 from ..cluster.model import Cluster
 from ..plan.file_edits import FileEdit
 from ..plan.journal import last_run, store, with_writes
@@ -25,6 +27,7 @@ _LASTING = {
     "activate_disk_edits": "The edits that were on disk are now in effect.",
     "revert_live_changes": "The changes made with scontrol stay reverted.",
 }
+_BY_HAND = "Correct it by hand, and run rollback again."
 
 
 def run(session: Session, resumed: Json | None = None) -> Report:
@@ -121,23 +124,8 @@ def _undo(session: Session, cluster: Cluster, allow: Iterable[str], *, automatic
 
 
 def _repair(session: Session, cluster: Cluster, journal: Json, fault: str) -> Report:
-    """No client works until slurm.conf parses, so first put back the files as the run left them."""
-    versions = journal.get("in_transit", {}).get("", {})
-    edits = [
-        FileEdit(
-            "",
-            file["path"],
-            cluster.disk.files[file["path"]],
-            journal["texts"][versions.get(file["path"], [file["after"]])[0]],
-        )
-        for file in journal["files"]
-        if not file["host"] and file["path"] in cluster.disk.files
-    ]
-    edits = [edit for edit in edits if digest(edit.before) != digest(edit.after)]
-    if not edits:
-        raise SlurmwardError(
-            f"{fault}. The last run didn't write the file at fault, so it can't be restored from here."
-        )
+    """No client works until slurm.conf parses, so first put back the broken files as the run left them."""
+    edits = _repairs(cluster.disk, journal, fault)
     report = Report.about("rollback", cluster, "The files must be repaired first; the rest is planned after that.")
     report.changed, report.diffs = True, file_diffs(edits)
     report.notes.append(f"{fault}. Replaced {some(e.path for e in edits)}; the broken text is among the run's backups.")
@@ -146,3 +134,37 @@ def _repair(session: Session, cluster: Cluster, journal: Json, fault: str) -> Re
         original = {file["path"]: file["before"] for file in journal["files"] if not file["host"]}
         session.ask("deliver", **order, edits=[edit.request() | {"secrets_of": original[edit.path]} for edit in edits])
     return report
+
+
+def _repairs(disk: SlurmConf, journal: Json, fault: str) -> list[FileEdit]:
+    versions = journal.get("in_transit", {}).get("", {})
+    written = {
+        file["path"]: journal["texts"][versions.get(file["path"], [file["after"]])[0]]
+        for file in journal["files"]
+        if not file["host"] and file["path"] in disk.files
+    }
+    blamed = {problem.location.path for problem in _unparsable(disk)} | _blamed_by_slurm(disk, fault)
+    suspects = sorted(blamed or disk.used_files)
+    if foreign := [path for path in suspects if path not in written]:
+        where = f"The fault {'is' if blamed else 'may be'} in {some(foreign)}, which the last run didn't write"
+        raise SlurmwardError(f"{fault}. {where}. {_BY_HAND}")
+    edits = [FileEdit("", path, disk.files[path], written[path]) for path in suspects]
+    edits = [edit for edit in edits if digest(edit.before) != digest(edit.after)]
+    if left := _unparsable(disk.with_files({**disk.files, **{edit.path: edit.after for edit in edits}})):
+        why = f"The last run's text wouldn't mend that ({left[0].location}: {left[0].message})"
+        raise SlurmwardError(f"{fault}. {why}. {_BY_HAND}")
+    if not edits:
+        raise SlurmwardError(f"{fault}. Nothing in {some(suspects)} has changed since the last run. {_BY_HAND}")
+    return edits
+
+
+def _unparsable(conf: SlurmConf) -> list[Problem]:
+    return [problem for problem in conf.problems if problem.kind in ("syntax", "bad-value", "include")]
+
+
+def _blamed_by_slurm(conf: SlurmConf, fault: str) -> set[str]:
+    """Only Slurm knows which keys this release has, and it names such a key without its file."""
+    keys = "|".join(re.findall(r"unrecognized key: (\w+)", fault)) or "(?!)"
+    setting = re.compile(rf"(?:^|\s)(?:{keys})\s*=", re.IGNORECASE)
+    named = {path for path in conf.used_files if f"Parse error in file {path} line" in fault}
+    return named | {line.path for line in conf.lines if setting.search(line.text)}
