@@ -12,6 +12,7 @@ from ..model import Change, Risk
 from ..transition import Transition
 
 _PROTECTIONS = ("grace_time", "preempt_exempt_time")
+_CLUSTER_WIDE = {"gang", "priority", "within"}  # no QOS or partition can turn these off
 
 
 def check(transition: Transition) -> Iterator[Risk]:
@@ -45,14 +46,28 @@ def _object(transition: Transition, change: Change) -> Iterator[Risk]:
     if victims := sorted(set(new.words("preempt")) - set(old.words("preempt"))):
         message = f"Jobs in QOS {change.name} could preempt those in {some(victims)}."
         yield Risk("enable_preemption", [change.subject], message, [job.id for job in jobs if job.qos in victims])
-    inherited = _modes(transition.before) if change.before is None and change.kind == "partition" else set()
-    if modes := sorted(set(new.words("preempt_mode")) - {*old.words("preempt_mode"), *inherited, "off"}):
+    if modes := _new_modes(transition, change):
         message = f"Jobs in {change.subject} could be preempted by {', '.join(modes)}."
         yield Risk("enable_preemption", [change.subject], message, own)
     shorter = [name for name in _PROTECTIONS if change.after and (new.number(name) or 0) < (old.number(name) or 0)]
     if shorter and _method(transition.after):
         message = f"Jobs in {change.subject} would be preempted sooner, by a shorter {shorter[0]}."
         yield Risk("enable_preemption", [change.subject], message, own)
+
+
+def _new_modes(transition: Transition, change: Change) -> list[str]:
+    if change.after is None or "preempt_mode" not in change.fields:
+        return []
+    old = _effective(transition.before, change.kind, change.before or Record())
+    return sorted(_effective(transition.after, change.kind, change.after) - old)
+
+
+def _effective(cluster: Cluster, kind: str, record: Record) -> set[str]:
+    """`off` spares a partition's jobs, but gives a QOS the cluster's mode."""
+    own, shared = set(record.words("preempt_mode")), _modes(cluster)
+    if not (own - {"off"} if kind == "qos" else own):
+        return shared
+    return (own - {"off"}) | (shared & _CLUSTER_WIDE)
 
 
 def _method(cluster: Cluster) -> str:
