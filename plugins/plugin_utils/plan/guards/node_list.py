@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...cluster.hostlist import compress
+from ...cluster.hostlist import compress, expand
 from ...cluster.nodes import defined_nodes
 from ...prose import count, some
 from ..model import Risk
@@ -22,6 +22,12 @@ def check(transition: Transition) -> Iterator[Risk]:
     if jobs := [job.id for job in before.jobs if job.running and not gone.isdisjoint(job.nodes)]:
         message = f"An edit on disk removes {compress(gone)}, which would kill {count(len(jobs), 'running job')}."
         yield Risk(None, blame, message, jobs=jobs, nodes=sorted(gone))
+    killed = set(jobs)
+    naming = (job for job in before.jobs if gone and job.asked.required and (job.pending or job.running))
+    if others := [job.id for job in naming if job.id not in killed and not gone.isdisjoint(expand(job.asked.required))]:
+        message = f"An edit on disk removes {compress(gone)}, which would end {count(len(others), 'job')} as NODE_FAIL."
+        advice = "They require those nodes: cancel them, or change their ReqNodeList."
+        yield Risk(None, blame, f"{message} {advice}", jobs=others, nodes=sorted(gone))
     yield from _resized(transition)
     if not gone and not new:
         return

@@ -33,10 +33,19 @@ def check(transition: Transition) -> Iterator[Risk | Precondition]:
         elif {"duration", "flags"} & set(change.fields):
             running = [job.id for job in cluster.jobs if job.reservation == change.name and job.running]
             yield Precondition(what, _JOBS, rf"^{name}\|([^|]+)\|(?!PENDING)", may_shrink=True, expected=running)
-    for gone in (change.name for change in transition.of_kind("partition") if change.after is None):
+    for gone in _dropped_partitions(transition):
         if names := [name for name, record in transition.after.reservations.items() if record.get("partition") == gone]:
             message = f"Slurm would drop the reservation {some(names)} along with the partition {gone}."
-            yield Risk(None, [f"partition {gone}"], message)
+            yield Risk(None, transition.blame(f"partition {gone}"), message)
+
+
+def _dropped_partitions(transition: Transition) -> list[str]:
+    """By the plan, or by a reconfigure with files that don't have them."""
+    before, after = transition.before, transition.after
+    dropped = {change.name for change in transition.of_kind("partition") if change.after is None}
+    if transition.reconfigures and "keeppartinfo" not in (after.setting("ReconfigFlags") or "").lower():
+        dropped |= before.partitions.keys() - after.partitions.keys()
+    return sorted(dropped)
 
 
 def harm(cluster: Cluster, change: Change) -> Risk | None:
