@@ -183,4 +183,5 @@ def test_a_max_does_not_raise_an_inherited_limit(lab, engine):
     users = "{research: {users: {'*': {max_tres_per_job: {gres/gpu: {max: 6}}}}}}"
     engine.converge(f"accounts: {users}\npartitions: {{gpu: {{max_mem_per_node: {{max: 8G}}}}}}")
     lab.wait_for_reason(lab.submit("alice", "--gres=gpu:3"), "AssocMaxGRESPerJob")
-    assert lab.attempt("sbatch", "--test-only", "--mem=6G", "--wrap=true", user="alice").returncode
+    lab.wait_for_reason(lab.submit("alice", "--mem=6G"), "MaxMemPerLimit")
+    lab.wait_for_state(lab.submit("alice", "--mem=4G"))
